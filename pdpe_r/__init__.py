@@ -1,0 +1,72 @@
+"""Explain any model by perturbation (PDPE), with R's exact numbers and valid tests."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from pdpe_r.analysis.comparison import compare
+    from pdpe_r.analysis.explaining import explain
+    from pdpe_r.analysis.explanation import Explanation
+    from pdpe_r.analysis.shapley_values import shapley
+    from pdpe_r.analysis.stages import two_stage
+    from pdpe_r.core.errors import ConvergenceError, InputError, PdpeError, RError, RWarning
+    from pdpe_r.models.ensemble import NetworkEnsemble
+    from pdpe_r.models.network import Network, fit_network
+    from pdpe_r.r.models import load_r_model
+    from pdpe_r.study.replication import replicate
+    from pdpe_r.study.scenarios import Scenario, simulate
+    from pdpe_r.study.validation import validate
+
+# Each name loads its module on first use, so that importing the package is instant.
+_HOMES = {
+    "ConvergenceError": "core.errors",
+    "Explanation": "analysis.explanation",
+    "InputError": "core.errors",
+    "Network": "models.network",
+    "NetworkEnsemble": "models.ensemble",
+    "PdpeError": "core.errors",
+    "RError": "core.errors",
+    "RWarning": "core.errors",
+    "Scenario": "study.scenarios",
+    "compare": "analysis.comparison",
+    "explain": "analysis.explaining",
+    "fit_network": "models.network",
+    "load_r_model": "r.models",
+    "replicate": "study.replication",
+    "shapley": "analysis.shapley_values",
+    "simulate": "study.scenarios",
+    "two_stage": "analysis.stages",
+    "validate": "study.validation",
+}
+__all__ = [
+    "ConvergenceError",
+    "Explanation",
+    "InputError",
+    "Network",
+    "NetworkEnsemble",
+    "PdpeError",
+    "RError",
+    "RWarning",
+    "Scenario",
+    "compare",
+    "explain",
+    "fit_network",
+    "load_r_model",
+    "replicate",
+    "shapley",
+    "simulate",
+    "two_stage",
+    "validate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pdpe_r' has no attribute {name!r}")
+    return getattr(import_module(f"pdpe_r.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Effects, interaction tests, refit intervals, Shapley values and comparisons."""

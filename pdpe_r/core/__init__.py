@@ -1,0 +1,1 @@
+"""Features, perturbation and the paper's test, on numpy, pandas and scipy alone."""

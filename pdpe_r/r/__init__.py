@@ -1,0 +1,1 @@
+"""The bridge to R: the only package that imports rpy2."""

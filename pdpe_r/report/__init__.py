@@ -1,0 +1,1 @@
+"""Plots, tables and pages. This layer formats results and computes nothing."""

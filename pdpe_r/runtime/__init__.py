@@ -1,0 +1,1 @@
+"""Progress, parallel tasks and the record of what ran."""

@@ -1,0 +1,1 @@
+"""The published studies: scenarios, runner, tables, claims and validation against R."""
