@@ -1,0 +1,91 @@
+"""The `pdpe-r` command. Each subcommand imports its libraries only when it runs."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from pdpe_r import __version__
+from pdpe_r.core.errors import PdpeError
+
+COMMANDS = {
+    "explain": "Explain a table of yours, and write a report.",
+    "replicate": "Repeat the published studies, and check their claims.",
+    "validate": "Check Python's numbers against live R.",
+    "doctor": "Show what is installed, what is missing and how to mend it.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return import_module(f"pdpe_r.cli.{name}").command if name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="pdpe-r")
+def program() -> None:
+    """Explain a model by moving each feature and averaging the change in its prediction."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. Whatever goes wrong is told in a line or two."""
+    # Unwinding, rather than dying on the spot, lets a killed run remove its unfinished files.
+    previous = signal.signal(signal.SIGTERM, lambda *_: _fail("Terminated.", 143))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
+            status = program.main(arguments, prog_name="pdpe-r", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        hint = f"See '{context.command_path} --help'." if context else ""
+        _fail(f"Error: {error.format_message()}", error.exit_code, hint)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Interrupted.", 130)
+    except Exception as error:
+        if os.environ.get("PDPE_R_DEBUG"):
+            raise
+        _fail_with(error)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    sys.exit(status if isinstance(status, int) else 0)
+
+
+def _fail_with(error: Exception) -> NoReturn:
+    if isinstance(error, PdpeError):
+        _fail(f"Error: {error}")
+    if isinstance(error, MemoryError):
+        _fail("Error: the machine ran out of memory. Try fewer rows, columns or --jobs.")
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        _fail(f"Error: {error.strerror or error}{where}")
+    _fail(f"Error: {type(error).__name__}: {error}", hint="Set PDPE_R_DEBUG=1 for the traceback.")
+
+
+def _fail(message: str, status: int = 1, hint: str = "") -> NoReturn:
+    for line in filter(None, (message, hint)):
+        _say(line)
+    sys.exit(status)
+
+
+def _say(message: str) -> None:
+    """One line, with nothing in it that a terminal would obey."""
+    line = " ".join(part.strip() for part in message.splitlines())
+    click.echo("".join(mark if mark.isprintable() else " " for mark in line), err=True)

@@ -1,0 +1,99 @@
+"""An output folder that appears whole or not at all, and never costs the user a file."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import FileLock
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.frames import quoted
+
+MANIFEST = ".pdpe-r-files.json"
+VERSION = 1
+
+
+@contextmanager
+def output_folder(target: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[Path]:
+    """Give a scratch folder, whose files move to `target` if the block ends well.
+
+    `names` are the files to come, so that a clash is refused before the work and not after it.
+    """
+    target = target.resolve()
+    _earlier_files(target, names, overwrite)
+    # On the target's own disk, so that moving is instant and needs no more space.
+    home = next(folder for folder in (target, *target.parents) if folder.exists())
+    scratch = home / f".pdpe-r-unfinished-{uuid.uuid4().hex[:8]}"
+    try:
+        scratch.mkdir()
+        yield scratch
+        _publish(scratch, target, overwrite)
+    except OSError as error:
+        if error.filename is None or str(error.filename).startswith(str(scratch)):
+            error.filename = str(target)
+        raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _publish(scratch: Path, target: Path, overwrite: bool) -> None:
+    files = _digests(scratch)
+    (scratch / MANIFEST).write_text(json.dumps({"version": VERSION, "files": files}, indent=1))
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            scratch.rename(target)
+            return
+        except OSError:
+            if not target.exists():  # Otherwise another run got there first.
+                raise
+    with FileLock(target / ".pdpe-r.lock"):
+        earlier = _earlier_files(target, files, overwrite)
+        for name in (*files, MANIFEST):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).replace(target / name)
+        for name in earlier.keys() - files.keys():
+            # A file that was edited since is the user's work now.
+            if (target / name).is_file() and _digest(target / name) == earlier[name]:
+                (target / name).unlink()
+
+
+def _earlier_files(target: Path, names: Iterable[str], overwrite: bool) -> dict[str, str]:
+    """What an earlier run wrote, if `names` may be written beside and over it."""
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{target} is a file, not a folder. Choose another --out.")
+    earlier = _read_manifest(target)
+    if not overwrite and any((target / name).exists() for name in earlier):
+        raise InputError(
+            f"{target} holds earlier results. Choose another --out, or add --overwrite."
+        )
+    if foreign := [name for name in names if name not in earlier and (target / name).exists()]:
+        raise InputError(
+            f"{target} holds {quoted(foreign)}, which pdpe-r did not write and will not replace. "
+            "Choose another --out."
+        )
+    return earlier
+
+
+def _read_manifest(target: Path) -> dict[str, str]:
+    try:
+        manifest = json.loads((target / MANIFEST).read_bytes())
+        newer, files = manifest["version"] > VERSION, dict(manifest["files"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
+    if newer:
+        raise InputError(f"{target} was written by a newer pdpe-r. Choose another --out.")
+    return {name: files[name] for name in files if (target / name).resolve().is_relative_to(target)}
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): _digest(path) for path in paths}
+
+
+def _digest(path: Path) -> str:
+    return sha256(path.read_bytes()).hexdigest()
