@@ -1,0 +1,130 @@
+# The network: neuralnet with logistic units, by default on the paper's settings.
+
+#' The columns of `x` as x1, x2, ... A name in a formula is code, so users' names stay out of it.
+with_safe_names <- function(x) {
+  stats::setNames(as.data.frame(x), paste0("x", seq_len(ncol(x))))
+}
+
+not_converged <- function(steps, gradient) {
+  errorCondition(
+    sprintf("the network did not converge: %d steps, largest gradient %.3g", steps, gradient),
+    steps = steps, gradient = gradient, class = "not_converged"
+  )
+}
+
+#' Fit a network to numeric `x` and `y` (0/1 unless the output is linear), giving an `nn` object.
+#'
+#' Signals a `not_converged` error at `stepmax` or after `time_limit` seconds, where neuralnet
+#' would only warn. `progress(steps, gradient)` is called a few times a second.
+train_network <- function(x, y, hidden = 2, algorithm = "rprop-", linear_output = FALSE,
+                          threshold = 0.05, stepmax = 1e8, seed = 3, time_limit = NULL,
+                          progress = NULL) {
+  deadline <- Sys.time() + min(time_limit, Inf)
+  # neuralnet's life signs are our only way into its loop. Their text gives the lowest gradient
+  # so far, so the current one is read from the frame that sent them.
+  on_life_sign <- function(sign) {
+    gradient <- dynGet("reached.threshold", ifnotfound = 0)
+    if (gradient > threshold) {
+      steps <- dynGet("step")
+      if (steps >= stepmax || Sys.time() > deadline) stop(not_converged(steps, gradient))
+      if (!is.null(progress)) progress(steps, gradient)
+    }
+    invokeRestart("muffleMessage")
+  }
+  cells <- as.numeric(nrow(x)) * (ncol(x) + max(hidden)) * (sum(hidden) + 1)
+  withCallingHandlers(
+    with_seed(seed, neuralnet::neuralnet(
+      y ~ ., cbind(with_safe_names(x), y = as.numeric(y)),
+      hidden = hidden, algorithm = algorithm, threshold = threshold, stepmax = stepmax, rep = 1,
+      act.fct = "logistic", err.fct = if (linear_output) "sse" else "ce",
+      linear.output = linear_output,
+      learningrate = 1e-4, # As in the paper, though only algorithm = "backprop" reads it.
+      lifesign = "full", lifesign.step = min(500, ceiling(1e7 / cells))
+    )),
+    message = on_life_sign
+  )
+}
+
+#' What `train_network` found, as plain numbers, whether or not it converged.
+trained_weights <- function(...) {
+  tryCatch(
+    {
+      fit <- train_network(...)
+      list(
+        weights = fit$weights[[1]],
+        steps = fit$result.matrix["steps", 1],
+        gradient = fit$result.matrix["reached.threshold", 1]
+      )
+    },
+    not_converged = function(failure) list(steps = failure$steps, gradient = failure$gradient)
+  )
+}
+
+#' An `nn` object that neuralnet's `predict` and `plot` accept. It holds no training rows.
+network_from_weights <- function(weights, inputs, response = "y", linear_output = FALSE,
+                                 steps = NA, gradient = NA, error = NA) {
+  loadNamespace("neuralnet")
+  hidden <- lapply(seq_len(length(weights) - 1), function(layer) {
+    paste0(layer, "layhid", seq_len(ncol(weights[[layer]])))
+  })
+  edges <- Map(
+    function(from, to) paste0(c("Intercept", from), ".to.", rep(to, each = length(from) + 1)),
+    c(list(inputs), hidden), c(hidden, list(response))
+  )
+  results <- matrix(
+    c(error, gradient, steps, unlist(weights)),
+    dimnames = list(c("error", "reached.threshold", "steps", unlist(edges)), NULL)
+  )
+  # Made in the base environment, so that a saved network carries nothing else with it.
+  functions <- evalq(list(
+    logistic = function(x) 1 / (1 + exp(-x)),
+    ce = function(x, y) -(y * log(x) + (1 - y) * log(1 - x)),
+    sse = function(x, y) (y - x)^2 / 2
+  ), baseenv())
+  loss <- if (linear_output) "sse" else "ce"
+  structure(class = "nn", list(
+    call = quote(neuralnet()),
+    model.list = list(response = response, variables = inputs),
+    err.fct = structure(functions[[loss]], type = loss),
+    act.fct = structure(functions$logistic, type = "logistic"),
+    linear.output = linear_output,
+    weights = list(weights),
+    result.matrix = results
+  ))
+}
+
+#' The plain parts of an `nn` object, from its first repetition as in `predict`.
+network_parts <- function(network) {
+  if (!inherits(network, "nn")) refuse("The R object is a ", class(network)[1], ", not an nn.")
+  if (is.null(network$weights)) {
+    refuse("This neuralnet fit did not converge, so it has no weights. Raise its stepmax.")
+  }
+  list(
+    # An excluded weight is stored as NA, and counts as 0.
+    weights = lapply(network$weights[[1]], function(layer) replace(layer, is.na(layer), 0)),
+    inputs = network$model.list$variables,
+    response = network$model.list$response,
+    activation = attr(network$act.fct, "type"),
+    linear_output = network$linear.output,
+    steps = network$result.matrix["steps", 1],
+    gradient = network$result.matrix["reached.threshold", 1]
+  )
+}
+
+#' A function from a table to the network's predictions. Columns count by position.
+network_predictor <- function(network) {
+  function(newdata) as.vector(stats::predict(network, newdata))
+}
+
+#' The same for the mean of several networks, each with its own centre and spread of the inputs.
+ensemble_predictor <- function(members) {
+  predictors <- lapply(members, function(member) {
+    inputs <- paste0("x", seq_along(member$centre))
+    network <- network_from_weights(member$weights, inputs, linear_output = member$linear_output)
+    function(x) network_predictor(network)(scale(x, member$centre, member$spread))
+  })
+  function(newdata) {
+    x <- as.matrix(newdata)
+    Reduce(`+`, lapply(predictors, function(predict) predict(x))) / length(predictors)
+  }
+}
