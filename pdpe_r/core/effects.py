@@ -35,14 +35,22 @@ class Totals:
     sums: dict[str, Floats]
     paper: Moments
     rounding: float
+    all_probabilities: bool
 
     def __add__(self, other: "Totals") -> "Totals":
         with np.errstate(invalid="ignore"):
             sums = {name: values + other.sums[name] for name, values in self.sums.items()}
-        return Totals(sums, self.paper + other.paper, max(self.rounding, other.rounding))
+        return Totals(
+            sums,
+            self.paper + other.paper,
+            max(self.rounding, other.rounding),
+            self.all_probabilities and other.all_probabilities,
+        )
 
     def mean(self, name: str) -> Floats:
         """NaN where no row counts, or where a probability of 0 or 1 has no log-odds."""
+        if name not in self.sums:
+            return np.empty((2, 0))
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = self.sums[name] / self.sums[f"{name.partition('.')[0]}.weight"]
         return np.where(np.isfinite(mean), mean, np.nan)
@@ -85,9 +93,11 @@ class _BlockSums:
     ) -> None:
         self.block, self.questions, self.weights = block, questions, weights
         self.features = block.table.features
-        self.has_log_odds = predictor.output == "probability"
+        self.has_log_odds = predictor.output != "value"
         self.stream = block.predict(predictor, self._changes())
+        self.single_precision = predictor.single_precision
         self.rounding = 0.0
+        self.all_probabilities = self.has_log_odds
         self.parts: dict[str, list[Floats]] = {}
 
     def _changes(self) -> Iterator[Change]:
@@ -106,10 +116,11 @@ class _BlockSums:
         taken = np.empty((1 + self.has_log_odds, count, len(self.weights)))
         for slot, values in enumerate(islice(self.stream, count)):
             taken[RESPONSE, slot] = values
-            self.rounding = max(self.rounding, rounding_error(values))
+            self.rounding = max(self.rounding, rounding_error(values, self.single_precision))
         if self.has_log_odds:
             with np.errstate(divide="ignore", invalid="ignore"):
                 np.log(taken[RESPONSE] / (1 - taken[RESPONSE]), out=taken[LOG_ODDS])
+            self.all_probabilities &= not np.isnan(taken[LOG_ODDS]).any()
         return taken
 
     def _add(self, kind: str, members: Sequence[int], **values: Floats) -> Floats:
@@ -136,7 +147,7 @@ class _BlockSums:
             ]
             on_block(self.block.rows, np.hstack(masked))
         sums = {name: np.concatenate(parts, axis=-1) for name, parts in self.parts.items()}
-        return Totals(sums, Moments.side_by_side(paper), self.rounding)
+        return Totals(sums, Moments.side_by_side(paper), self.rounding, self.all_probabilities)
 
     @np.errstate(invalid="ignore")
     def _main(self, index: int, turned: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The work that R can do and that the native engine repeats number for number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.errors import ConvergenceError
-from pdpe_r.core.predictor import Predictor
+from pdpe_r.core.predictor import DenseNetwork, Predictor
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,9 @@ class Engine(Protocol):
         self, x: Floats, y: Floats, training: Training, progress: TrainingProgress | None = None
     ) -> Trained:
         """neuralnet's fit. Raises `training.failure(...)` if it does not converge."""
+
+    def predict(self, networks: Sequence[DenseNetwork], x: Floats) -> Floats:
+        """The mean of the networks' predictions."""
 
     def logistic(self, x: Floats, y: Floats) -> Regression:
         """`glm(y ~ x, family = binomial)`."""

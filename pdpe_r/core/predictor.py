@@ -30,7 +30,8 @@ class Predictor:
 
     function: Callable[[pd.DataFrame], Any]
     description: str
-    output: Literal["probability", "value"] = "value"
+    # "unknown" is read as a probability only if every prediction lies between 0 and 1.
+    output: Literal["probability", "value", "unknown"] = "unknown"
     # The class whose probability is returned, where the model or the outcome names one.
     positive: Hashable | None = None
     # The columns in training order, where the model knows them. `function` selects by name.
@@ -39,6 +40,8 @@ class Predictor:
     networks: tuple[DenseNetwork, ...] = ()
     # The number of rows a call at which the model runs best.
     batch_rows: int = 2**16
+    # Set if the model computes in float32 but `function` returns float64.
+    single_precision: bool = False
 
     def rows_per_call(self, column_count: int) -> int:
         return max(1, min(self.batch_rows, BATCH_CELLS // column_count))

@@ -47,9 +47,9 @@ class Moments:
         )
 
 
-def rounding_error(predictions: Floats) -> float:
+def rounding_error(predictions: Floats, single_precision: bool) -> float:
     """How large a contrast of these predictions can be from rounding alone."""
-    relative = 1e-10 if predictions.dtype.itemsize >= 8 else 1e-5
+    relative = 1e-5 if single_precision or predictions.dtype.itemsize < 8 else 1e-10
     return relative * float(np.abs(predictions).max())
 
 

@@ -1,0 +1,125 @@
+"""Any model as a `Predictor`. Libraries are recognised without importing them."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy.special import expit
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.frames import as_column, as_frame
+from pdpe_r.core.outcome import Outcome, read_outcome
+from pdpe_r.core.predictor import Predictor
+from pdpe_r.models.boosters import booster_predictor, is_booster
+from pdpe_r.models.columns import libraries_of, trained_names
+from pdpe_r.models.estimators import estimator_predictor, reject_label_method
+from pdpe_r.models.regressions import statsmodels_predictor
+from pdpe_r.models.torch_modules import flatten_sequences, torch_predictor
+
+OUTPUTS = (None, "probability", "logit", "value")
+
+
+def read_inputs(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    positive: Hashable | None = None,
+    output: str | None = None,
+) -> tuple[pd.DataFrame, Predictor, Outcome | None]:
+    """The table, the model and the outcome, agreed on column names and on the positive class."""
+    if "torch" in libraries_of(X):
+        X = X.detach().cpu().numpy()
+    if "torch" in libraries_of(y):
+        y = y.detach().cpu().numpy()
+    is_array = not hasattr(X, "columns")
+    frame = flatten_sequences(np.asarray(X)) if is_array and np.ndim(X) == 3 else as_frame(X)
+    if is_array and len(names := trained_names(model)) == frame.shape[1]:
+        frame = frame.set_axis(names, axis=1)
+
+    predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
+    if y is None:
+        return frame, predictor, None
+    # A model may have been trained on 0/1 where y holds words, so its label counts only if y has it.
+    if positive is None and predictor.positive in as_column(y, frame, "y").unique().tolist():
+        positive = predictor.positive
+    outcome = read_outcome(y, frame, positive)
+    if outcome.binary and predictor.output != "value":
+        predictor = replace(predictor, positive=outcome.positive)
+    elif not outcome.binary and predictor.output == "unknown":
+        predictor = replace(predictor, output="value")
+    return frame, predictor, outcome
+
+
+def as_predictor(
+    model: Any,
+    frame: pd.DataFrame,
+    *,
+    positive: Hashable | None = None,
+    output: str | None = None,
+    y: Any = None,
+) -> Predictor:
+    """`output` says what a model returns where its library does not: a function or a module."""
+    if output not in OUTPUTS:
+        raise InputError(f"output must be 'probability', 'logit' or 'value', not {output!r}.")
+    if isinstance(model, Predictor):
+        return model
+    model = wrap_r_object(model)
+    if "torch" in libraries_of(model) and not hasattr(model, "predict_proba"):
+        return torch_predictor(model, frame, positive, output, _holds_classes(y, frame, positive))
+
+    predictor = _by_library(model, frame, positive)
+    if output is None or output == predictor.output:
+        return predictor
+    if predictor.output == "probability":
+        raise InputError(
+            f"{predictor.description} returns probabilities, so output={output!r} does not apply. "
+            "For effects on log-odds, pass scale='log-odds'."
+        )
+    if output == "logit":
+        return replace(
+            predictor,
+            function=lambda rows: expit(predictor(rows)),
+            output="probability",
+            networks=(),
+        )
+    return replace(predictor, output="value" if output == "value" else "probability")
+
+
+def wrap_r_object(model: Any) -> Any:
+    """A live rpy2 object as an `RModel`; anything else unchanged."""
+    if "rpy2" not in libraries_of(model):
+        return model
+    from pdpe_r.r.models import RModel
+
+    return RModel(model)
+
+
+def _by_library(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
+    if isinstance(model, type):
+        raise InputError(f"Pass a fitted model, not the class {model.__name__}.")
+    if hasattr(model, "as_predictor"):
+        return model.as_predictor(frame, positive)
+    if "statsmodels" in libraries_of(model):
+        return statsmodels_predictor(model, frame, positive)
+    if is_booster(model):
+        return booster_predictor(model, frame, positive)
+    if any(hasattr(model, method) for method in ("predict_proba", "predict", "fit")):
+        return estimator_predictor(model, frame, positive)
+    if callable(model):
+        reject_label_method(model)
+        return Predictor(model, "a prediction function", positive=positive)
+    raise InputError(
+        f"A {type(model).__name__} is not a model that can predict. Pass a fitted model, or a "
+        "function from a DataFrame to one number a row."
+    )
+
+
+def _holds_classes(y: Any, frame: pd.DataFrame, positive: Hashable | None) -> bool | None:
+    if y is None:
+        return None if positive is None else True
+    column = as_column(y, frame, "y")
+    return positive is not None or column.nunique() <= 2 or not types.is_numeric_dtype(column)

@@ -1,0 +1,45 @@
+"""The `Booster` objects of XGBoost's and LightGBM's own training interfaces."""
+
+import json
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.predictor import Predictor
+from pdpe_r.models.columns import feed_for, libraries_of
+from pdpe_r.models.estimators import class_predictor
+
+PROBABILITY_OBJECTIVES = {
+    *("binary:logistic", "reg:logistic", "multi:softprob"),
+    *("binary", "cross_entropy", "multiclass", "multiclassova"),
+}
+LABEL_OR_LOGIT_OBJECTIVES = {"binary:hinge", "binary:logitraw", "multi:softmax"}
+
+
+def is_booster(model: Any) -> bool:
+    return type(model).__name__ == "Booster" and bool(libraries_of(model) & {"xgboost", "lightgbm"})
+
+
+def booster_predictor(booster: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
+    if "xgboost" in libraries_of(booster):
+        name, predict, width = "an XGBoost model", booster.inplace_predict, booster.num_features()
+        learner = json.loads(booster.save_config())["learner"]
+        objective = learner["objective"]["name"]
+        class_count = int(learner["learner_model_param"]["num_class"])
+    else:
+        name, predict, width = "a LightGBM model", booster.predict, booster.num_feature()
+        header = booster.dump_model(num_iteration=1)
+        objective = header.get("objective", "custom").split()[0]
+        class_count = header["num_class"]
+    if objective in LABEL_OR_LOGIT_OBJECTIVES:
+        raise InputError(
+            f"The objective {objective!r} gives no probabilities. "
+            "Train with binary:logistic or multi:softprob."
+        )
+
+    feed = feed_for(booster, frame, width)
+    if objective not in PROBABILITY_OBJECTIVES:
+        return Predictor(lambda rows: predict(feed.select(rows)), name, "value", None, feed.columns)
+    return class_predictor(predict, feed, name, range(max(2, class_count)), positive)

@@ -1,0 +1,88 @@
+"""Estimators and Pipelines that follow scikit-learn, as XGBoost's and LightGBM's also do."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.outcome import choose_positive
+from pdpe_r.core.predictor import Predictor
+from pdpe_r.models.columns import Feed, feed_for, libraries_of
+
+# A dense layer's activations should stay in the processor's cache.
+CACHED_ACTIVATIONS = 2**19
+
+
+def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
+    last = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model
+    name = type(last).__name__ if last is model else f"{type(last).__name__} in a Pipeline"
+    _check_fitted(model, name)
+    feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
+    widest = max((layer.shape[1] for layer in getattr(last, "coefs_", ())), default=1)
+    batch_rows = min(Predictor.batch_rows, max(256, CACHED_ACTIVATIONS // widest))
+
+    if hasattr(model, "predict_proba"):
+        classes = getattr(model, "classes_", (0, 1))
+        predictor = class_predictor(model.predict_proba, feed, name, classes, positive)
+        return replace(predictor, batch_rows=batch_rows)
+    if hasattr(model, "classes_"):
+        raise InputError(
+            f"{name} gives class labels but no probabilities, and an effect on labels means "
+            "little. Wrap it in scikit-learn's CalibratedClassifierCV and fit that."
+        )
+    if not hasattr(model, "predict"):
+        raise InputError(f"{name} has neither predict_proba nor predict.")
+    return Predictor(
+        lambda rows: model.predict(feed.select(rows)),
+        name,
+        "value" if "sklearn" in libraries_of(model) else "unknown",
+        columns=feed.columns,
+        batch_rows=batch_rows,
+    )
+
+
+def class_predictor(
+    predict: Callable[[Any], Any],
+    feed: Feed,
+    name: str,
+    classes: Sequence[Any],
+    positive: Hashable | None,
+) -> Predictor:
+    """`predict` gives a probability for each of `classes`, or for the second of two alone."""
+    if any(np.ndim(label) for label in classes):
+        raise InputError("The model predicts several outcomes. Pass a function that returns one.")
+    positive = choose_positive(classes, positive)
+    column = list(classes).index(positive)
+
+    def probability(rows: pd.DataFrame) -> np.ndarray:
+        values = np.asarray(predict(feed.select(rows)))
+        if values.ndim == 2 and values.shape[1] > 1:
+            return values[:, column]
+        return values if column == 1 else 1 - values
+
+    return Predictor(probability, name, "probability", positive, feed.columns)
+
+
+def reject_label_method(function: Any) -> None:
+    """Catch `explain(classifier.predict, X)`, whose 0s and 1s would pass for probabilities."""
+    owner = getattr(function, "__self__", None)
+    if getattr(function, "__name__", "") == "predict" and hasattr(owner, "classes_"):
+        raise InputError(
+            f"{type(owner).__name__}.predict gives class labels, not probabilities. "
+            "Pass the model itself."
+        )
+
+
+def _check_fitted(model: Any, name: str) -> None:
+    if "sklearn" not in libraries_of(model):
+        return
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError(f"{name} is not fitted yet. Call its fit method first.") from None

@@ -1,0 +1,45 @@
+"""Fitting a fresh copy of a model, with the same settings, to other data."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.models.adapters import wrap_r_object
+from pdpe_r.models.columns import as_matrix, trained_names
+
+Refit = Callable[[pd.DataFrame, pd.Series, int], Any]
+
+
+def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:
+    """A picklable function of X, y and a seed that returns a newly fitted model."""
+    if fit is not None:
+        return partial(_call_fit, fit)
+    model = wrap_r_object(model)
+    # A grid search has a `refit` too, but that one is a setting.
+    if callable(getattr(type(model), "refit", None)) and hasattr(model, "as_predictor"):
+        return model.refit
+    if hasattr(model, "get_params") and hasattr(model, "fit"):
+        from sklearn.base import clone
+
+        by_position = hasattr(model, "n_features_in_") and not trained_names(model)
+        return partial(_fit_clone, clone(model), by_position)
+    raise InputError(
+        f"A {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function of "
+        "X and y that returns a fitted model."
+    )
+
+
+def _call_fit(fit: Callable[..., Any], X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
+    return fit(X, y)
+
+
+def _fit_clone(template: Any, by_position: bool, X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
+    from sklearn.base import clone
+
+    model = clone(template)
+    seeds = [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
+    model.set_params(**dict.fromkeys(seeds, seed))
+    return model.fit(as_matrix(X) if by_position else X, y)
