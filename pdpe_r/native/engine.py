@@ -1,6 +1,7 @@
 """R's numbers without R. Each method loads its kernels when it is first called."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.engine import Accuracy, Process, Regression, Trained, Training, TrainingProgress
-from pdpe_r.core.predictor import Predictor
+from pdpe_r.core.predictor import DenseNetwork, Predictor
 
 
 class NativeEngine:
@@ -50,6 +51,11 @@ class NativeEngine:
         from pdpe_r.native.training import train
 
         return train(x, y, training, progress)
+
+    def predict(self, networks: Sequence[DenseNetwork], x: Floats) -> Floats:
+        from pdpe_r.native.forward import predict
+
+        return predict(networks, x)
 
     def logistic(self, x: Floats, y: Floats) -> Regression:
         from pdpe_r.native.regression import logistic_regression

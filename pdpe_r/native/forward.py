@@ -73,7 +73,7 @@ def _add_predictions(
         store(totals, block, total)
 
 
-class _Stack:
+class Stack:
     """Networks of one shape and scaling, laid out for the kernel."""
 
     def __init__(self, networks: Sequence[DenseNetwork]) -> None:
@@ -108,15 +108,19 @@ def _layout(network: DenseNetwork) -> tuple[Any, ...]:
     return shapes, network.linear_output, network.centre.tobytes(), network.spread.tobytes()
 
 
+def stack(networks: Sequence[DenseNetwork]) -> list[Stack]:
+    return [Stack(list(alike)) for _, alike in groupby(networks, _layout)]
+
+
 def prepare(networks: Sequence[DenseNetwork]) -> Callable[[Floats], Floats]:
     """`predict` with the weights laid out once, for many calls."""
-    stacks = [_Stack(list(alike)) for _, alike in groupby(networks, _layout)]
+    stacks = stack(networks)
 
     def mean_prediction(x: Floats) -> Floats:
         x = np.asarray(x, dtype=float)
         totals = np.zeros((-(-len(x) // LANES), LANES))
-        for stack in stacks:
-            stack.add_predictions(x, totals)
+        for alike in stacks:
+            alike.add_predictions(x, totals)
         totals /= len(networks)
         return totals.ravel()[: len(x)]
 
