@@ -1,0 +1,114 @@
+"""The columns of the null model and of each pair's test, built a few thousand rows at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from pdpe_r.analysis.pair_tests.bases import PRIOR_SD, Basis
+from pdpe_r.core.arrays import Floats, Integers
+
+Pair = tuple[int, int]
+
+INTERCEPT, LINK = 0, 1
+CHUNK_CELLS = 2**17
+MIN_CHUNK_ROWS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A pair's columns, each the product of two main-effect columns."""
+
+    pair: Pair
+    # Columns x 2. The first `straight` are the plain product; the first `tested` add its bends;
+    # the rest serve only to describe an interaction that has been found.
+    factors: Integers
+    straight: int
+    tested: int
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """An intercept, a slot for the link's shape, each feature's basis, then each term."""
+
+    bases: Sequence[Basis]
+    # Each row's cluster, in ascending order.
+    clusters: Integers | None
+    terms: tuple[Term, ...] = ()
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The first column of each feature, then of each term, then the number of columns."""
+        widths = [len(b.table) for b in self.bases] + [len(t.factors) for t in self.terms]
+        return np.cumsum([LINK + 1, *widths]).tolist()
+
+    @property
+    def width(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def rows(self) -> int:
+        return len(self.bases[0].bins)
+
+    @cached_property
+    def prior_sd(self) -> Floats:
+        main = np.concatenate([[np.inf, np.inf], *(basis.prior_sd for basis in self.bases)])
+        return np.concatenate([main, *(main[t.factors].prod(1) / PRIOR_SD for t in self.terms)])
+
+    def with_terms(self, terms: Iterable[Term]) -> "Design":
+        return replace(self, terms=(*self.terms, *terms))
+
+    def term(self, pair: Pair, most_columns: float) -> Term | None:
+        """The pair's columns, without the bends if they are too many; None if none can be had."""
+        first, second = self.bases[pair[0]], self.bases[pair[1]]
+        cells = list(product(range(first.straight), range(second.straight)))
+        straight = tested = len(cells)
+        if not 0 < straight <= most_columns:
+            return None
+        if first.tested * second.tested <= most_columns:
+            tested = first.tested * second.tested
+            cells += product(range(first.tested), range(second.tested))
+            cells += product(_shapes(first), _shapes(second))
+            cells += product(_own_units(first), _own_units(second))
+        factors = np.array(list(dict.fromkeys(cells))) + [self.starts[j] for j in pair]
+        return Term(pair, factors, straight, tested)
+
+    def chunks(self, other_columns: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """Some rows and their columns x rows matrix, with the link's slot left at 0."""
+        size = max(MIN_CHUNK_ROWS, CHUNK_CELLS // (self.width + other_columns))
+        for start in range(0, self.rows, size):
+            rows = slice(start, min(start + size, self.rows))
+            x = np.empty((self.width, rows.stop - start))
+            x[INTERCEPT], x[LINK] = 1, 0
+            blocks = (x[a:b] for a, b in zip(self.starts, self.starts[1:], strict=False))
+            for basis in self.bases:
+                basis.table.take(basis.bins[rows], axis=1, out=next(blocks), mode="clip")
+            for term in self.terms:
+                np.multiply(x[term.factors[:, 0]], x[term.factors[:, 1]], out=next(blocks))
+            yield rows, x
+
+    def sum_by_cluster(self, chunks: Iterable[tuple[slice, Floats]]) -> Iterator[Floats]:
+        """Columns x clusters sums of columns x rows chunks. Without clusters, a row is its own."""
+        carried: Floats | float = 0.0
+        for rows, values in chunks:
+            if self.clusters is None:
+                yield values
+                continue
+            labels = self.clusters[rows]
+            sums = np.add.reduceat(values, np.flatnonzero(np.diff(labels, prepend=-1)), axis=1)
+            sums[:, 0] += carried
+            continues = rows.stop < self.rows and self.clusters[rows.stop] == labels[-1]
+            carried = sums[:, -1] if continues else 0.0
+            yield sums[:, :-1] if continues else sums
+
+
+def _shapes(basis: Basis) -> range:
+    """Up to the cubic, for a continuous feature that can bend."""
+    bends = basis.continuous and basis.tested > 1
+    return range(min(3, len(basis.table) - 1) if bends else basis.tested)
+
+
+def _own_units(basis: Basis) -> Sequence[int]:
+    return [len(basis.table) - 1] if basis.continuous else range(basis.straight)
