@@ -34,6 +34,7 @@ from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 
+NOT_USED = "not used by the model"
 SCALES = {"response": RESPONSE, "probability": RESPONSE, "log-odds": LOG_ODDS, "logit": LOG_ODDS}
 
 
@@ -117,7 +118,7 @@ def explain(
     )
     totals, row_effects = _sum_with_progress(predictor, design, progress)
     _check_probabilities(predictor, totals[0], design)
-    tests = _test_pairs(design, outcome, adjust, alpha)
+    tests = _test_pairs(design, outcome, adjust)
 
     estimates = estimate_vector(totals, design.scale)
     intervals = np.full((3, len(estimates)), np.nan)
@@ -194,7 +195,7 @@ def model_features(
         unused = {name: role for role, name in roles.items() if isinstance(name, str | int)}
     else:
         used = set(predictor.columns)
-        unused = {name: "not used by the model" for name in frame.columns if name not in used}
+        unused = {name: NOT_USED for name in frame.columns if name not in used}
     exclude = [exclude] if isinstance(exclude, str) else exclude
     found = read_features(
         frame,
@@ -275,9 +276,7 @@ def _check_probabilities(predictor: Predictor, totals: Totals, design: Design) -
         )
 
 
-def _test_pairs(
-    design: Design, outcome: Outcome | None, adjust: str, alpha: float
-) -> list[pd.DataFrame]:
+def _test_pairs(design: Design, outcome: Outcome | None, adjust: str) -> list[pd.DataFrame]:
     """The calibrated tests on all rows, then in each subgroup."""
     pairs = design.questions.pairs
     subgroups = [] if None in design.subgroups else list(design.subgroups.values())
@@ -293,7 +292,6 @@ def _test_pairs(
             replace(outcome, values=outcome.values[rows]),
             pairs,
             adjust=adjust,
-            alpha=alpha / families,
             clusters=None if design.clusters is None else design.clusters[rows],
         )
         # Each subgroup is one more chance of a false pair, so they share the level.

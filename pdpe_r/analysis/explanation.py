@@ -1,7 +1,7 @@
 """The result of `explain`."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -70,6 +70,11 @@ class Explanation(Summarised):
     def notes(self) -> tuple[str, ...]:
         """What a reader must know before relying on the numbers."""
         return tuple(wording.notes(self))
+
+    def with_excluded(self, columns: Mapping[Hashable, str]) -> "Explanation":
+        """The same result, also listing columns that were dropped before the model was fitted."""
+        overall = self._overall and self._overall.with_excluded(columns)
+        return replace(self, excluded={**columns, **self.excluded}, _overall=overall)
 
     def summary(self) -> str:
         return wording.summary(self)

@@ -82,10 +82,11 @@ def _interactions(result: "Explanation", group: list[str], limits: list[str]) ->
         heading = "No pair was tested for interaction. The model's largest four-corner contrasts:"
         return [heading, text_table(largest)] if len(largest) else []
     flagged = table[table["flagged"]].sort_values("p_value", kind="stable")
+    method = ADJUSTMENTS[result.record["adjust"]]
     count = len(flagged[names].drop_duplicates())
     heading = paragraph(
         f"{count or 'None'} of {tested:,} tested pairs interact{'s' if count <= 1 else ''} in the "
-        f"data (p_adjusted < {result.record['alpha']:g}, by {ADJUSTMENTS[result.record['adjust']]}). "
+        f"data (p_adjusted < {result.record['alpha']:g}, by {method}). "
         "An estimate describes the model; a p-value describes the data."
     )
     return (
@@ -103,10 +104,11 @@ def notes(result: "Explanation") -> Iterator[str]:
         reason = max(settings["refit_failures"], key=settings["refit_failures"].get)
         left = "too many for intervals" if effects["conf_low"].isna().all() else "and were left out"
         yield f"{settings['failed_refits']} of {settings['refits']} refits failed, {left}. {reason}"
-    untested = result.interactions[result.interactions["p_value"].isna()]
-    for reason, pairs in untested[untested["note"] != ""].groupby("note", sort=False):
+    remarked = result.interactions[result.interactions["note"] != ""]
+    for note, pairs in remarked.groupby("note", sort=False):
         count = len(pairs[["feature_1", "feature_2"]].drop_duplicates())
-        yield f"{count} pair(s) have no p-value: {str(reason).rstrip('.')}."
+        lead = "No p-value for" if pairs["p_value"].isna().all() else "For"
+        yield f"{lead} {count:,} pair{'s' * (count > 1)}: {str(note).rstrip('.')}."
     for reason in dict.fromkeys(result.excluded.values()):
         names = [name for name, why in result.excluded.items() if why == reason]
         yield f"Not moved: {quoted(names)} ({reason})."
@@ -160,13 +162,16 @@ def methods(result: "Explanation") -> str:
             "with the other at its high setting, less its effect with the other at its low setting."
         )
     if tested := len(table[table["p_value"].notna()][["feature_1", "feature_2"]].drop_duplicates()):
-        null = "logistic" if settings["binary_outcome"] else "linear"
-        robust = " with cluster-robust variances" if settings["clusters"] else ""
+        from pdpe_r.analysis.pair_tests import DESCRIPTION
+
+        sentences.append(DESCRIPTION)
+        if settings["weighted"]:
+            sentences.append("The tests were unweighted.")
+        if settings["clusters"]:
+            sentences.append("The tests used cluster-robust variances.")
         sentences.append(
-            f"Apart from the model, {tested:,} pairs were tested for interaction in the "
-            f"{'unweighted ' if settings['weighted'] else ''}data, by score tests{robust} against "
-            f"an additive {null} regression with a spline for each continuous feature. P-values "
-            f"were adjusted by {ADJUSTMENTS[settings['adjust']]} and judged at {settings['alpha']:g}."
+            f"The {tested:,} p-values were adjusted by {ADJUSTMENTS[settings['adjust']]} and "
+            f"judged at {settings['alpha']:g}."
         )
     if result.effects["conf_low"].notna().any():
         units = f"{settings['clusters']:,} clusters" if settings["clusters"] else "rows"

@@ -43,7 +43,7 @@ def read_inputs(
     predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
     if y is None:
         return frame, predictor, None
-    # A model may have been trained on 0/1 where y holds words, so its label counts only if y has it.
+    # The model may have been trained on 0/1 where y holds words.
     if positive is None and predictor.positive in as_column(y, frame, "y").unique().tolist():
         positive = predictor.positive
     outcome = read_outcome(y, frame, positive)

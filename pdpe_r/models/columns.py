@@ -64,7 +64,7 @@ def feed_for(model: Any, frame: pd.DataFrame, width: int | None) -> Feed:
 
 def as_matrix(rows: pd.DataFrame) -> np.ndarray:
     dtypes = set(rows.dtypes)
-    if len(dtypes) > 1 or not isinstance(next(iter(dtypes)), np.dtype):
-        if all(map(pd.api.types.is_numeric_dtype, dtypes)):
-            return rows.to_numpy(dtype=float, na_value=np.nan)
+    uniform = len(dtypes) == 1 and isinstance(rows.dtypes.iloc[0], np.dtype)
+    if not uniform and all(map(pd.api.types.is_numeric_dtype, dtypes)):
+        return rows.to_numpy(dtype=float, na_value=np.nan)
     return rows.to_numpy()

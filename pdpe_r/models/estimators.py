@@ -19,7 +19,8 @@ CACHED_ACTIVATIONS = 2**19
 def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
     last = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model
     name = type(last).__name__ if last is model else f"{type(last).__name__} in a Pipeline"
-    _check_fitted(model, name)
+    if is_unfitted(model):
+        raise InputError(f"{name} is not fitted yet. Call its fit method first.")
     feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
     widest = max((layer.shape[1] for layer in getattr(last, "coefs_", ())), default=1)
     batch_rows = min(Predictor.batch_rows, max(256, CACHED_ACTIVATIONS // widest))
@@ -76,13 +77,14 @@ def reject_label_method(function: Any) -> None:
         )
 
 
-def _check_fitted(model: Any, name: str) -> None:
+def is_unfitted(model: Any) -> bool:
     if "sklearn" not in libraries_of(model):
-        return
+        return not getattr(model, "__sklearn_is_fitted__", lambda: True)()
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
     try:
         check_is_fitted(model)
     except NotFittedError:
-        raise InputError(f"{name} is not fitted yet. Call its fit method first.") from None
+        return True
+    return False

@@ -17,19 +17,25 @@ def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = 
     """A picklable function of X, y and a seed that returns a newly fitted model."""
     if fit is not None:
         return partial(_call_fit, fit)
+    if not can_refit(model):
+        raise InputError(
+            f"This {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function "
+            "of X and y that returns a fitted model."
+        )
     model = wrap_r_object(model)
-    # A grid search has a `refit` too, but that one is a setting.
-    if callable(getattr(type(model), "refit", None)) and hasattr(model, "as_predictor"):
+    if hasattr(model, "as_predictor"):
         return model.refit
-    if hasattr(model, "get_params") and hasattr(model, "fit"):
-        from sklearn.base import clone
+    from sklearn.base import clone
 
-        by_position = hasattr(model, "n_features_in_") and not trained_names(model)
-        return partial(_fit_clone, clone(model), by_position)
-    raise InputError(
-        f"A {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function of "
-        "X and y that returns a fitted model."
-    )
+    by_position = hasattr(model, "n_features_in_") and not trained_names(model)
+    return partial(_fit_clone, clone(model), by_position)
+
+
+def can_refit(model: Any) -> bool:
+    model = wrap_r_object(model)
+    if hasattr(model, "as_predictor"):
+        return getattr(model, "can_refit", hasattr(model, "refit"))
+    return hasattr(model, "get_params") and hasattr(model, "fit")
 
 
 def _call_fit(fit: Callable[..., Any], X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
