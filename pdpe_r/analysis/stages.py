@@ -24,8 +24,8 @@ from pdpe_r.core.features import FeatureSet, read_features
 from pdpe_r.core.frames import as_column, as_frame, quoted
 from pdpe_r.core.outcome import read_outcome
 from pdpe_r.models.adapters import read_inputs
+from pdpe_r.models.dense_estimator import DenseEstimator
 from pdpe_r.models.ensemble import NetworkEnsemble
-from pdpe_r.models.estimator import DenseEstimator
 from pdpe_r.models.estimators import is_unfitted
 from pdpe_r.models.refitting import can_refit, refitter
 
@@ -118,7 +118,7 @@ def two_stage(
             result = replace(result, second=second, second_model=second_model)
         else:
             remarks.append(
-                f"The refitted model ignores the added {quoted(products)}, so there is no stage two."
+                f"The refitted model ignores {quoted(products)}, so there is no stage two."
             )
     return replace(result, remarks=tuple(remarks))
 

@@ -76,11 +76,11 @@ class TwoStage(Summarised):
                 text_table(self.quality),
             ]
         if self.start_spread is not None:
-            spread = self.start_spread
+            between, left = self.start_spread[["sd_between_starts", "seed_error"]].max()
             parts.append(
                 paragraph(
-                    f"Between starts an effect's SD is at most {spread['sd_between_starts'].max():.2g}; "
-                    f"in their mean, at most {spread['seed_error'].max():.2g}."
+                    f"Between starts an effect's SD is at most {between:.2g}; "
+                    f"in their mean, at most {left:.2g}."
                 )
             )
         if self.second is not None:

@@ -12,9 +12,9 @@ from pdpe_r.core.arrays import Floats
 from pdpe_r.core.engine import Engine, Trained, Training
 from pdpe_r.core.errors import ConvergenceError
 from pdpe_r.models import network_file
+from pdpe_r.models.dense_estimator import DenseEstimator
 from pdpe_r.models.encoding import Encoding
 from pdpe_r.models.engines import choose_engine
-from pdpe_r.models.estimator import DenseEstimator
 from pdpe_r.models.network import Network
 from pdpe_r.models.target import Target
 from pdpe_r.models.training import MAX_SEED, in_outcome_units, read_training, whole_number
