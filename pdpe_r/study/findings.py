@@ -1,10 +1,13 @@
 """What a study hands to the report: claims with verdicts, tables and the data of charts."""
 
-from dataclasses import dataclass
-from math import nan
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from math import isnan, nan
+from typing import Any, Literal, Self
 
 import pandas as pd
+
+from pdpe_r.core.frames import plain
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,16 @@ class Claim:
     measure: str
     ours: float
     rule: str
-    # None if this run cannot decide.
+    # None, like a missing `ours`, if this run cannot decide.
     holds: bool | None
     low: float = nan
     high: float = nan
 
     @property
     def verdict(self) -> str:
-        return "undecided" if self.holds is None else "holds" if self.holds else "fails"
+        if self.holds is None or isnan(self.ours):
+            return "undecided"
+        return "holds" if self.holds else "fails"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,17 @@ class Chart:
     kind: Literal["dots", "ranks"] = "dots"
 
 
+def chart_frame(wide: pd.DataFrame, series: Mapping[str, str]) -> pd.DataFrame:
+    """A chart's data from a table indexed by term. `series` gives each column its label."""
+    parts = [
+        wide.reindex(columns=[name, f"{name}_low", f"{name}_high"])
+        .set_axis(["estimate", "low", "high"], axis=1)
+        .assign(series=label)
+        for name, label in series.items()
+    ]
+    return pd.concat(parts).reset_index(names="term")
+
+
 @dataclass(frozen=True)
 class Section:
     """One part of the report. `left_out` says what could not run, and how to get it."""
@@ -69,3 +85,19 @@ class Section:
     claims: tuple[Claim, ...] = ()
     exhibits: tuple[Table | Chart, ...] = ()
     left_out: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """In types that JSON can hold."""
+        exhibits = [vars(each) | {"frame": each.frame.to_dict("list")} for each in self.exhibits]
+        claims = [{name: plain(x) for name, x in asdict(claim).items()} for claim in self.claims]
+        return vars(self) | {"claims": claims, "exhibits": exhibits}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        exhibits = (
+            (Chart if "axis" in each else Table)(**each | {"frame": pd.DataFrame(each["frame"])})
+            for each in stored["exhibits"]
+        )
+        claims = tuple(Claim(**claim) for claim in stored["claims"])
+        text, left_out = tuple(stored["text"]), tuple(stored["left_out"])
+        return cls(stored["title"], text, claims, tuple(exhibits), left_out)

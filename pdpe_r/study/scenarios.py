@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import combinations
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from pdpe_r.core.arrays import Floats
 from pdpe_r.core.engine import Process
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import quoted
@@ -136,7 +138,24 @@ class Scenario:
 
     @property
     def terms(self) -> dict[str, float]:
-        return {**self.coefficients, **self.products}
+        """The terms that enter the outcome, with their coefficients."""
+        return {term: b for term, b in {**self.coefficients, **self.products}.items() if b}
+
+    @property
+    def interactions(self) -> list[str]:
+        """The pairs of features that share a product, as "X1:X2"."""
+        factors = (dict.fromkeys(term.split(":")) for term in self.terms)
+        pairs = (":".join(pair) for names in factors for pair in combinations(names, 2))
+        return list(dict.fromkeys(pairs))
+
+    def probability(self, x: pd.DataFrame) -> Floats:
+        """The true probability that Y = 1."""
+        from scipy.special import ndtr
+
+        total = np.zeros(len(x))
+        for term, coefficient in self.terms.items():
+            total += coefficient * np.prod([x[name] for name in term.split(":")], axis=0)
+        return ndtr(total)
 
     @property
     def process(self) -> Process:
@@ -174,6 +193,16 @@ PAPER_SCENARIOS = {
 }
 
 
+def as_scenario(scenario: Any) -> Scenario:
+    if isinstance(scenario, Scenario):
+        return scenario
+    if not isinstance(scenario, str) or scenario not in PAPER_SCENARIOS:
+        raise InputError(
+            f"Unknown scenario {scenario!r}. The paper's are {quoted(PAPER_SCENARIOS)}."
+        )
+    return PAPER_SCENARIOS[scenario]
+
+
 def read_scenarios(path: str | PathLike[str]) -> list[Scenario]:
     """The `[[scenario]]` tables of a TOML file. Their keys are the fields of `Scenario`."""
     try:
@@ -181,7 +210,8 @@ def read_scenarios(path: str | PathLike[str]) -> list[Scenario]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read scenarios from {path}: {error}") from error
     entries = document.pop("scenario", None)
-    if document or not entries or not all(isinstance(entry, dict) for entry in entries):
+    is_tables = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    if document or not entries or not is_tables:
         raise InputError(f"{path} must hold one or more [[scenario]] tables and nothing else.")
     known = [item.name for item in fields(Scenario)]
     for entry in entries:
@@ -199,13 +229,7 @@ def simulate(
 
     `scenario` is one of the paper's ("1-1" to "3-2") or your own; `n` defaults to its size.
     """
-    if not isinstance(scenario, Scenario):
-        if not isinstance(scenario, str) or scenario not in PAPER_SCENARIOS:
-            raise InputError(
-                f"scenario must be a Scenario or one of {quoted(PAPER_SCENARIOS)}, "
-                f"not {scenario!r}."
-            )
-        scenario = PAPER_SCENARIOS[scenario]
+    scenario = as_scenario(scenario)
     rows = scenario.n if n is None else whole_number(n, "n", 1, MAX_ROWS)
     check_limit(rows * scenario.features, MAX_SIMULATED_CELLS, "values", "Draw fewer rows.")
     seed = whole_number(seed, "seed", 1 - 2**31, 2**31 - 1)

@@ -1,0 +1,147 @@
+"""A study's folder: its settings, one file for each finished task, and a lock."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pdpe_r.core.errors import InputError, PdpeError
+
+FORMAT_VERSION = 1
+MANIFEST = "study.json"
+LOCK = ".lock"
+# Every file is written here first, and moved into place when it is whole.
+PARTIAL = ".partial"
+
+
+class StorageError(PdpeError, OSError):
+    """The folder cannot be written."""
+
+
+class StudyFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Stored results that could not be read, and so are computed again.
+        self.damaged: list[str] = []
+
+    def load(self, key: str) -> Any | None:
+        """A task's stored result, or None if it has to be computed."""
+        file = self.path / "replicates" / f"{key}.json"
+        if not file.exists():
+            return None
+        document = _read(file)
+        if document.get("key") != key or "result" not in document:
+            self.damaged.append(key)
+            return None
+        return document["result"]
+
+    def store(self, key: str, result: Any) -> None:
+        self.write_document(f"replicates/{key}.json", {"key": key, "result": result})
+
+    def write_document(self, name: str, content: dict[str, Any]) -> None:
+        with self.staged() as stage:
+            (stage / name).parent.mkdir(exist_ok=True)
+            (stage / name).write_text(json.dumps({"version": FORMAT_VERSION} | content), "utf-8")
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A scratch folder whose files replace their namesakes, once all of them are written."""
+        stage = self.path / PARTIAL
+        try:
+            with _writing(self.path):
+                shutil.rmtree(stage, ignore_errors=True)
+                stage.mkdir()
+                yield stage
+                files = sorted(file for file in stage.rglob("*") if file.is_file())
+                for file in files:
+                    with file.open("r+b") as written:
+                        os.fsync(written.fileno())
+                for file in files:
+                    target = self.path / file.relative_to(stage)
+                    target.parent.mkdir(exist_ok=True)
+                    file.replace(target)
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def open_folder(path: Path, settings: dict[str, Any]) -> Iterator[StudyFolder]:
+    """Hold a new or empty folder, or one that was made with the same settings."""
+    settings = json.loads(json.dumps(settings))
+    # The system releases the lock when its holder dies, so a killed run leaves none behind.
+    lock = FileLock(path / LOCK, blocking=False)
+    with _writing(path):
+        # Checked before the lock too, so that a refused folder gains no file.
+        _check_owner(path, settings)
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another run is using {path}. Wait for it to end, or choose another folder."
+            ) from None
+    try:
+        _check_owner(path, settings)
+        folder = StudyFolder(path)
+        if not (path / MANIFEST).exists():
+            folder.write_document(MANIFEST, {"settings": settings})
+        yield folder
+    finally:
+        lock.release()
+
+
+def _check_owner(path: Path, settings: dict[str, Any]) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, not a folder.")
+    if not (path / MANIFEST).exists():
+        if any(entry.name not in (LOCK, PARTIAL) for entry in path.glob("*")):
+            raise InputError(f"{path} holds files that are not a study's. Choose a new folder.")
+        return
+    stored = _read(path / MANIFEST).get("settings")
+    if not isinstance(stored, dict):
+        raise InputError(
+            f"{path / MANIFEST} is damaged, so the folder's settings are unknown. "
+            "Choose a new folder."
+        )
+    differences = [
+        "other scenarios" if name == "scenarios" else f"{name} {stored.get(name)}, not {value}"
+        for name, value in settings.items()
+        if stored.get(name) != value
+    ]
+    if differences:
+        raise InputError(
+            f"{path} holds a study with other settings ({'; '.join(differences)}). "
+            "Repeat its settings to resume it, or choose a new folder."
+        )
+
+
+def _read(file: Path) -> dict[str, Any]:
+    """The file's content; empty if it is damaged."""
+    try:
+        document = json.loads(file.read_bytes())
+    except ValueError:
+        return {}
+    if not isinstance(document, dict) or not isinstance(document.get("version"), int):
+        return {}
+    if document["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{file} has format version {document['version']}, and this release reads up to "
+            f"version {FORMAT_VERSION}. Upgrade pdpe-r."
+        )
+    return document
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write to {path}: {error.strerror or error}. Finished replicates are kept, "
+            "and the same command resumes from them."
+        ) from error

@@ -1,0 +1,170 @@
+"""One replicate or one diabetes split, from its seed to plain numbers that JSON can hold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from time import thread_time
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.analysis.explaining import explain
+from pdpe_r.analysis.products import add_products
+from pdpe_r.analysis.shapley_values import shapley
+from pdpe_r.core.errors import ConvergenceError, InputError, PdpeError
+from pdpe_r.models.engines import choose_engine
+from pdpe_r.models.logistic import fit_logistic
+from pdpe_r.models.network import Network, fit_network
+from pdpe_r.study import diabetes, protocol
+from pdpe_r.study.protocol import ALPHA, Settings
+from pdpe_r.study.scenarios import Scenario, simulate
+
+# Numbers of one fit by name, and its tables "terms", "pairs" and "screen" as lists by column.
+Fit = dict[str, Any]
+Result = TypeVar("Result")
+
+REPLAY_TOLERANCE = 1e-12
+
+
+def measure_replicate(
+    settings: Settings, scenario: Scenario, replicate: int, pairs: Sequence[str] | None
+) -> list[Fit]:
+    """Stage one, or stage two with the products of `pairs`."""
+    seed = scenario.seed + replicate
+    x = simulate(scenario, seed=seed, engine=settings.engine)
+    y = x.pop("Y")
+    if constant := [column.name for _, column in (*x.items(), (None, y)) if column.nunique() < 2]:
+        raise InputError(
+            f"In replicate {replicate} of scenario {scenario.name}, {constant[0]} takes one value "
+            "only. Raise n, or make the outcome less one-sided."
+        )
+    fit: Fit = {"dataset": scenario.name, "replicate": replicate, "seed": seed}
+    fit["stage"] = 1 if pairs is None else 2
+    x = _with_products(x, pairs or ())
+    if network := _measure_network(fit, x, y, settings, protocol.SIMULATION_STOP):
+        if pairs is None:
+            truth = explain(scenario.probability, x, pairs=None, progress=False)
+            fit["terms"]["true_change"] = truth.effects["estimate"].tolist()
+        if pairs is not None or not scenario.interactions:
+            _measure_shapley(fit, network, x, y, settings)
+    return [fit]
+
+
+def measure_split(settings: Settings, split: int) -> list[Fit]:
+    """Both stages on one split of the diabetes data; stage one alone if it does not converge."""
+    engine, seed = choose_engine(settings.engine), diabetes.SEED + split
+    all_x, all_y = diabetes.prepared_diabetes()
+    training = all_y.index.isin(engine.split(all_y.to_numpy(float), diabetes.TRAINING_SHARE, seed))
+    x, y = all_x[training], all_y[training]
+    first: Fit = {"dataset": protocol.DIABETES, "replicate": split, "seed": seed, "stage": 1}
+    second = first | {"stage": 2}
+
+    network = _measure_network(first, x, y, settings, protocol.DIABETES_STOP)
+    if network is None:
+        return [first]
+    for part, rows in (("training", training), ("test", ~training)):
+        probability = network.predict_proba(all_x[rows])[:, 1]
+        rates = asdict(engine.accuracy(all_y[rows].to_numpy(float), probability))
+        first |= {f"{part}_{name}": float(rate) for name, rate in rates.items()}
+
+    screened = zip(first["pairs"]["pair"], first["pairs"]["p"], strict=True)
+    flagged = [pair for pair, p in screened if p < ALPHA]
+    wald = fit_logistic(_with_products(x, flagged), y, settings.engine).table
+    kept = [pair for pair in flagged if wald.loc[pair, "p_value"] < ALPHA]
+    first["screen"] = _lists(
+        term=wald.index,
+        coefficient=wald["coefficient"],
+        std_error=wald["std_error"],
+        p=wald["p_value"],
+        kept=wald.index.isin(kept),
+    )
+
+    x = _with_products(x, kept)
+    if network := _measure_network(second, x, y, settings, protocol.DIABETES_STOP):
+        _measure_shapley(second, network, x, y, settings)
+    return [first, second]
+
+
+def _with_products(x: pd.DataFrame, pairs: Sequence[str]) -> pd.DataFrame:
+    return add_products(x, [tuple(pair.split(":")) for pair in pairs], False) if pairs else x
+
+
+def _measure_network(
+    fit: Fit, x: pd.DataFrame, y: pd.Series, settings: Settings, stop: dict[str, Any]
+) -> Network | None:
+    """Fit both models and add their PDPE scores to `fit`. None if the network does not converge."""
+    try:
+        network = fit_network(x, y, **settings.network(stop), engine=settings.engine)
+    except ConvergenceError as failure:
+        fit.update(converged=False, steps=int(failure.steps), rows=len(x))
+        return None
+    regression = fit_logistic(x, y, settings.engine)
+    pairs = "all" if fit["stage"] == 1 else None
+    result, seconds = _timed(lambda: explain(network, x, pairs=pairs, progress=False, jobs=1))
+    benchmark = explain(regression, x, pairs=None, progress=False, jobs=1)
+    fit.update(converged=True, steps=int(network.steps), rows=len(x), pdpe_seconds=seconds)
+    fit["terms"] = _lists(
+        term=x.columns,
+        regression=regression.table.loc[x.columns, "coefficient"],
+        regression_change=benchmark.effects["estimate"],
+        pdpe=result.effects["estimate"],
+        pdpe_row_error=result.row_effects.sem(),
+    )
+    if pairs:
+        found = result.interactions
+        fit["pairs"] = _lists(
+            pair=found["feature_1"] + ":" + found["feature_2"],
+            joint=found["joint"],
+            four_corner=found["estimate"],
+            contrast=found["paper_contrast"],
+            t=found["paper_t"],
+            p=found["paper_p"],
+        )
+    return network
+
+
+def _measure_shapley(
+    fit: Fit, network: Network, x: pd.DataFrame, y: pd.Series, settings: Settings
+) -> None:
+    """Replay iml on every row. The leading rows also go through iml, and take its values."""
+
+    def run(rows: pd.DataFrame, engine: str) -> Any:
+        seed = fit["seed"] + protocol.SHAPLEY_SEED_OFFSET
+        options = {"samples": protocol.SHAPLEY_SAMPLES, "jobs": 1, "progress": False}
+        return shapley(network, rows, x, "iml", seed, engine=engine, **options)
+
+    result, fit["replay_seconds"] = _timed(lambda: run(x, "native"))
+    count = len(x) if settings.iml_rows == "all" else min(settings.iml_rows, len(x))
+    if count:
+        real, seconds = _timed(lambda: run(x.iloc[:count], "r"))
+        difference = float(np.abs(real.values - result.values.iloc[:count]).to_numpy().max())
+        if not difference <= REPLAY_TOLERANCE:
+            raise PdpeError(
+                f"The replay differs from iml by {difference:.3g} in {fit['dataset']}, replicate "
+                f"{fit['replicate']}. Run `pdpe-r validate` to see which part is at fault."
+            )
+        fit.update(iml_rows=count, iml_seconds=seconds, iml_difference=difference)
+        result = replace(
+            result,
+            values=pd.concat([real.values, result.values.iloc[count:]]),
+            variance=pd.concat([real.variance, result.variance.iloc[count:]]),
+        )
+    phi = result.values
+    fit["terms"] |= _lists(
+        shap=phi[result.prediction > 0.5].mean(),
+        shap_fair=result.importance(),
+        shap_mean=phi.mean(),
+        shap_cases=phi[y == 1].mean(),
+        shap_square=(phi**2).mean(),
+        shap_variance=result.variance.mean(),
+    )
+
+
+def _lists(**columns: Any) -> dict[str, list[Any]]:
+    return {name: values.tolist() for name, values in columns.items()}
+
+
+def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    """Processor time of this thread, which other workers on the machine do not inflate."""
+    started = thread_time()
+    return work(), thread_time() - started
