@@ -1,0 +1,74 @@
+"""A user's model and tables as a game whose result no column order can change."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.features import check_names, read_features
+from pdpe_r.core.frames import as_frame, select_columns
+from pdpe_r.core.predictor import Predictor
+from pdpe_r.native.shapley_game import Game
+
+Groups = Mapping[Hashable, Sequence[Hashable]]
+
+
+def make_game(
+    predictor: Predictor, frame: pd.DataFrame, background: pd.DataFrame, groups: Groups | None
+) -> Game:
+    rows = frame if predictor.columns is None else select_columns(frame, predictor.columns)
+    return Game(predictor, rows, background, find_players(rows, predictor.columns, groups))
+
+
+def find_players(
+    frame: pd.DataFrame, trained_on: Sequence[Hashable] | None, groups: Groups | None
+) -> dict[Hashable, tuple[Hashable, ...]]:
+    """Each player's columns, in the model's training order or, failing that, by name.
+
+    Random draws go to players by position, so that order must not be the order of `frame`.
+    """
+    group_of: dict[Hashable, Hashable] = {}
+    if groups:
+        grouped = list(dict.fromkeys(column for columns in groups.values() for column in columns))
+        check_names(grouped, frame.columns, "groups")
+        read_features(frame, groups=groups, exclude=frame.columns.drop(grouped).tolist())
+        group_of = {column: name for name, columns in groups.items() for column in columns}
+    players: dict[Hashable, tuple[Hashable, ...]] = {}
+    for column in trained_on or sorted(frame.columns, key=_natural_order):
+        name = group_of.get(column, column)
+        players[name] = (*players.get(name, ()), column)
+    return players
+
+
+def read_background(background: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """An array has no names, so it takes those of X."""
+    table = as_frame(background, "background")
+    if not hasattr(background, "columns") and table.shape[1] == frame.shape[1]:
+        return table.set_axis(frame.columns, axis=1)
+    return table
+
+
+def sample_rows(frame: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
+    """At most `count` rows, in their own order."""
+    if len(frame) <= count:
+        return frame
+    return frame.iloc[np.sort(np.random.default_rng(seed).choice(len(frame), count, replace=False))]
+
+
+def check_whole(value: Any, name: str, least: int, most: int = 2**31 - 1) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def _natural_order(name: Hashable) -> tuple[list[Any], str]:
+    """X2 before X10."""
+    parts = re.split(r"([0-9]+)", str(name))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(name)
