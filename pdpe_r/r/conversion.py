@@ -30,6 +30,8 @@ def to_r(value: Any) -> ri.Sexp:
             return value
         case str():
             return ri.StrSexpVector([value])
+        case bytes():
+            return ri.ByteSexpVector.from_memoryview(memoryview(value))
         case pd.DataFrame():
             columns = {str(name): column for name, column in value.items()}
             compact_row_names = _integers(np.array([NA_INTEGER, -len(value)]))
@@ -51,7 +53,11 @@ def to_r(value: Any) -> ri.Sexp:
 
 def _with_attributes(sexp: ri.Sexp, attributes: Mapping[str, ri.Sexp]) -> ri.Sexp:
     for name, attribute in attributes.items():
-        sexp.do_slot_assign(name, attribute)
+        # As a mere slot, a class would not make R dispatch on the object.
+        if name == "class":
+            sexp.rclass = attribute
+        else:
+            sexp.do_slot_assign(name, attribute)
     return sexp
 
 
@@ -108,7 +114,8 @@ def from_r(sexp: ri.Sexp) -> Any:
     if kind == ri.RTYPES.STRSXP:
         return np.array([None if text is ri.NA_Character else text for text in sexp], dtype=object)
     if kind == ri.RTYPES.RAWSXP:
-        return bytes(sexp.memoryview())
+        raw = ri.openrlib.rlib.RAW(sexp.__sexp__._cdata)
+        return bytes(ri.openrlib.ffi.buffer(raw, len(sexp)))
     if kind not in (ri.RTYPES.VECSXP, ri.RTYPES.REALSXP, ri.RTYPES.INTSXP, ri.RTYPES.LGLSXP):
         return RObject(sexp)
     attributes = set(sexp.list_attrs())

@@ -13,7 +13,7 @@ from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.engine import Accuracy, Process, Regression, Trained, Training, TrainingProgress
 from pdpe_r.core.errors import InputError, MissingDependencyError
 from pdpe_r.core.frames import select_columns
-from pdpe_r.core.predictor import Predictor
+from pdpe_r.core.predictor import DenseNetwork, Predictor
 from pdpe_r.r.installation import ENGINE_PACKAGES, r_home
 from pdpe_r.r.session import call
 
@@ -73,6 +73,9 @@ class REngine:
         if "weights" not in fit:
             raise training.failure(steps, gradient)
         return Trained([np.ascontiguousarray(layer) for layer in fit["weights"]], steps, gradient)
+
+    def predict(self, networks: Sequence[DenseNetwork], x: Floats) -> Floats:
+        return call("ensemble_predictions", members=[asdict(one) for one in networks], x=x)
 
     def logistic(self, x: Floats, y: Floats) -> Regression:
         return Regression(**call("logistic_table", x=x, y=y))

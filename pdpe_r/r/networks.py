@@ -44,7 +44,7 @@ def to_r_nn(
 
 
 def from_r_nn(network: Any) -> NnParts:
-    """The parts of an `nn` object (from rpy2, or an `RModel`) with logistic units and one output."""
+    """The parts of an `nn` object (rpy2's, or an `RModel`) with logistic units and one output."""
     parts = call("network_parts", network=getattr(network, "r_object", network))
     if parts["activation"][0] != "logistic" or parts["weights"][-1].shape[1] != 1:
         raise InputError(

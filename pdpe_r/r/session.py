@@ -84,11 +84,12 @@ class _Session:
         # rpy2's own lock, so that other code that takes it also waits for us.
         self.lock = rinterface.openrlib.rlock
         self.callbacks: list[Callable[..., Any]] = []
-        self.callback_error: BaseException | None = None
+        # An exception cannot cross R's stack: R is told to stop, and `run` raises it afterwards.
+        self.python_error: BaseException | None = None
         base = rinterface.baseenv
         with self.lock:
-            # Under the base environment, no name in the user's workspace can shadow ours.
-            self.functions = base["new.env"](parent=base)
+            # Base R comes before the user's workspace, and the scripts name every other package.
+            self.functions = base["new.env"](parent=base[".BaseNamespaceEnv"])
             for script in sorted((installation.scripts_folder() / "functions").glob("*.R")):
                 base["sys.source"](str(script), envir=self.functions)
             self.dispatch = rinterface.rternalize(self._run_callback)
@@ -102,7 +103,7 @@ class _Session:
                 kind, value, text, r_warnings = self._evaluate(function, arguments, convert)
             finally:
                 del self.callbacks[outer_callbacks:]
-                error, self.callback_error = self.callback_error, None
+                error, self.python_error = self.python_error, None
         if error is not None:
             raise error
         for warning in r_warnings:
@@ -119,30 +120,31 @@ class _Session:
                 for name, v in arguments.items()
             }
         )
-        with self._interruptible() as interrupts:
+        with self._interruptible():
             kind, value, text, r_warnings = self.functions["guarded_call"](function, sent)
         value = from_r(value) if convert else RObject(value)
-        if interrupts:
-            return "interrupt", None, [""], []
         return kind[0], value, from_r(text), from_r(r_warnings)
 
     @contextmanager
-    def _interruptible(self) -> Iterator[list[int]]:
-        """Pass Ctrl-C on to R. Python's usual handler would raise inside rpy2, to no effect."""
-        interrupts: list[int] = []
-        if not (_in_main_thread() and callable(signal.getsignal(signal.SIGINT))):
-            yield interrupts
-            return
+    def _interruptible(self) -> Iterator[None]:
+        """Stop R when a signal's handler raises, as Ctrl-C's does. rpy2 would swallow that."""
+        numbers = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
+        handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
 
-        def interrupt(number: int, frame: object) -> None:
-            interrupts.append(number)
-            self.library.R_interrupts_pending = 1
+        def handle(number: Any, frame: Any) -> None:
+            try:
+                handlers[number](number, frame)
+            except BaseException as error:
+                self.python_error = error
+                self.library.R_interrupts_pending = 1
 
-        previous = signal.signal(signal.SIGINT, interrupt)
+        for number in handlers:
+            signal.signal(number, handle)
         try:
-            yield interrupts
+            yield
         finally:
-            signal.signal(signal.SIGINT, previous)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             self.library.R_interrupts_pending = 0
 
     def _callback(self, function: Callable[..., Any]) -> Any:
@@ -150,12 +152,11 @@ class _Session:
         return self.functions["python_function"](self.dispatch, len(self.callbacks) - 1)
 
     def _run_callback(self, key: Any, arguments: Any) -> Any:
-        # An exception cannot cross R's stack: R is told to stop, and `run` raises it afterwards.
         try:
             result = self.callbacks[key[0]](*self.conversion.from_r(arguments))
             return self.conversion.to_r([result])
         except BaseException as error:
-            self.callback_error = error
+            self.python_error = error
             return self.conversion.to_r(None)
 
 

@@ -128,3 +128,5 @@ ensemble_predictor <- function(members) {
     Reduce(`+`, lapply(predictors, function(predict) predict(x))) / length(predictors)
   }
 }
+
+ensemble_predictions <- function(members, x) ensemble_predictor(members)(x)
