@@ -28,7 +28,7 @@ def format_p(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def format_cell(value: Any) -> str:
+def format_cell(value: Any, digits: int = 3) -> str:
     """Any value of a table; a missing one is blank."""
     if pd.isna(value) is True:
         return ""
@@ -37,5 +37,7 @@ def format_cell(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     return (
-        format_number(float(value)) if isinstance(value, float | np.floating) else printable(value)
+        format_number(float(value), digits)
+        if isinstance(value, float | np.floating)
+        else printable(value)
     )

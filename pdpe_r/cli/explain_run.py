@@ -1,0 +1,142 @@
+"""`pdpe-r explain`: read the file, run both stages, and write the report."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from pdpe_r.analysis.stages import two_stage
+from pdpe_r.cli.reading.choices import Choices, ColumnOptions
+from pdpe_r.cli.reading.dataset import prepare
+from pdpe_r.cli.reading.formats import read_table
+from pdpe_r.cli.reading.table import FileOptions
+from pdpe_r.core.errors import InputError, PdpeError
+from pdpe_r.models.engines import choose_engine
+from pdpe_r.models.ensemble import NetworkEnsemble, load_network
+from pdpe_r.models.network import Network
+from pdpe_r.models.refitting import can_refit
+from pdpe_r.report.explain import Report
+from pdpe_r.report.folder import output_folder
+from pdpe_r.report.text import printable
+from pdpe_r.runtime.optional import require
+
+Options = TypeVar("Options", FileOptions, ColumnOptions)
+PASSED_ON = ("seed", "engine", "scale", "adjust", "alpha", "jobs", "scheduler")
+# The library's messages name its arguments; here they are options.
+AS_OPTIONS = {
+    r"`pairs`, or pairs=None": "--pair, or add --no-pairs",
+    r"`(positive|reference|exclude|by)`": r"--\1",
+    r"`(step|kind|pair)s`": r"--\1",
+}
+
+
+def run(given: Mapping[str, Any], command: str) -> None:
+    try:
+        with output_folder(
+            given["out"], _file_names(given), overwrite=given["overwrite"]
+        ) as folder:
+            report = _analyse(given, command, folder)
+            report.write(folder, word=given["word"], latex=given["latex"], figures=given["figures"])
+            printed = report.as_json() if given["as_json"] else report.as_text() + "\n"
+    except InputError as error:
+        raise InputError(_in_terms_of_options(str(error))) from error
+    click.echo(printed)
+    click.echo(printable(f"Report: {given['out'] / 'report.html'}"), err=given["as_json"])
+    if report.verification is not None:
+        if not report.verification["agrees"].all():
+            raise PdpeError("R does not agree with these results; see Model quality in the report.")
+        click.echo("R agrees. Before sharing: verify_data.csv holds your rows.", err=True)
+
+
+def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
+    path = given["file"]
+    model = _load_model(given["model"]) if given["model"] else None
+    _check_needs(given, model)
+    table = read_table(path, _pick(FileOptions, given))
+    choices = Choices(_pick(ColumnOptions, given), list(table.frame.columns))
+    data = prepare(table, choices, model)
+    result = two_stage(
+        data.X,
+        data.y,
+        model=model,
+        pairs=None if given["no_pairs"] else choices.pairs or "all",
+        refits=given["refits"] if model is None or can_refit(model) else 0,
+        **data.treatment,
+        **data.grouping,
+        **{name: given[name] for name in PASSED_ON},
+    )
+    if model is None:
+        result.first_model.save(folder / "network.json")
+
+    comparison = verification = None
+    if given["compare"]:
+        from pdpe_r.analysis.comparison import compare
+
+        comparison = compare(
+            result.first_model, data.X, data.y, seed=given["seed"], **data.treatment
+        )
+    if given["verify_r"]:
+        from pdpe_r.study.verification import verify_in_r
+
+        verification = verify_in_r(result.first_model, data.X, data.y, result.first.overall, folder)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return Report(
+        result, data.account, path.name, digest, command, given["rows"], comparison, verification
+    )
+
+
+def _load_model(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return load_network(path)
+    if suffix in (".rds", ".rda", ".rdata"):
+        from pdpe_r.r.models import load_r_model
+
+        return load_r_model(path)
+    # Unpickling runs code, so no other file may reach it by mistake.
+    if suffix not in (".joblib", ".pkl", ".pickle"):
+        raise InputError(f"--model takes a .json, .rds, .joblib or .pkl file, not {path.name}.")
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise InputError(f"{path.name} could not be loaded as a model: {error!r}") from error
+
+
+def _check_needs(given: Mapping[str, Any], model: Any) -> None:
+    """Whatever is missing is better known before the refits than after them."""
+    if given["word"]:
+        require("docx", "files")
+    if given["verify_r"]:
+        if model is not None and not isinstance(model, Network | NetworkEnsemble):
+            raise InputError("--verify-r repeats our own networks in R, not a model of yours.")
+        choose_engine("r")
+
+
+def _file_names(given: Mapping[str, Any]) -> list[str]:
+    asked = {
+        "word": ["tables.docx"],
+        "latex": ["tables.tex"],
+        "compare": ["comparison.csv"],
+        "rows": ["row_effects.csv"],
+        "verify_r": ["verify.R", "verify_data.csv"],
+    }
+    names = ["report.html", "effects.csv", "interactions.csv", "stage_two.csv", "quality.csv"]
+    names += [] if given["model"] else ["network.json"]
+    return names + [name for option, files in asked.items() if given[option] for name in files]
+
+
+def _pick(kind: type[Options], given: Mapping[str, Any]) -> Options:
+    return kind(**{field.name: given[field.name] for field in fields(kind)})
+
+
+def _in_terms_of_options(message: str) -> str:
+    for argument, option in AS_OPTIONS.items():
+        message = re.sub(argument, option, message)
+    return message

@@ -1,0 +1,133 @@
+"""Which of a file's columns become features."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from pdpe_r.cli.reading import disguises
+from pdpe_r.cli.reading.cells import MISSING, spelling_key, tidy
+from pdpe_r.cli.reading.choices import Choices
+from pdpe_r.cli.reading.columns import Column, blank_out, read_column
+from pdpe_r.cli.reading.disguises import numbers_of
+from pdpe_r.cli.reading.gaps import close_gaps
+from pdpe_r.cli.reading.table import Table, unnamed
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.outcome import label_text
+from pdpe_r.core.screening import reason_to_exclude
+from pdpe_r.report.explain_account import Account
+
+MANY_LEVELS = 50
+
+
+class Candidates:
+    """Reads a column only when it is wanted, so that an unused one cannot stop the run."""
+
+    def __init__(self, table: Table, choices: Choices, account: Account) -> None:
+        self.table, self.choices, self.account = table, choices, account
+        self.names = [name for name in table.frame.columns if name != choices.target]
+        self._columns: dict[str, Column] = {}
+
+    def read(self, name: str) -> Column:
+        if name not in self._columns:
+            column = read_column(
+                self.table.frame[name],
+                kind=self.choices.kind(name),
+                missing=self.choices.missing(name),
+                decimal=self.table.decimal,
+                labels=self.table.value_labels.get(name),
+            )
+            if name not in self.choices.kinds:
+                while code := disguises.missing_code(numbers_of(column.values)):
+                    blank_out(column, column.values == code, label_text(code))
+            self.account.column_notes[name] = column.notes
+            self.account.missing[name] = int(column.values.isna().sum())
+            self._columns[name] = column
+        return self._columns[name]
+
+    def labels(self, name: str) -> pd.Series:
+        """A column of identifiers, whose letter case and leading digits are left alone."""
+        values = self.table.frame[name]
+        texts = {value: tidy(value) for value in values.dropna().unique()}
+        return values.map(
+            {v: text for v, text in texts.items() if spelling_key(text) not in MISSING}
+        )
+
+    def usable(self, rows: pd.Index) -> pd.DataFrame:
+        """The columns to fit a model on, without gaps."""
+        choices, left_out = self.choices, self.account.left_out
+        asked: dict[str | None, str] = dict.fromkeys(choices.exclude, "excluded on request")
+        asked |= {choices.cluster: "the cluster", choices.weights: "the weights"}
+        for name in self.names:
+            if reason := asked.get(name) or self._reason_to_leave_out(name):
+                left_out[name] = reason
+        columns = {name: self.read(name).values for name in self.names if name not in left_out}
+        X = close_gaps(self._frame(columns, rows), self.account, choices.keep, choices.impute)
+        for name, values in X.items():
+            if (values == values.iloc[0]).all():
+                left_out[name] = "constant in the rows that were used"
+        return self._frame({name: X[name] for name in X if name not in left_out}, X.index)
+
+    def taken_by(self, model: Any, rows: pd.Index, positive: Hashable | None) -> pd.DataFrame:
+        """The columns of a fitted model, with their gaps if it accepts them."""
+        from pdpe_r.models.adapters import as_predictor
+        from pdpe_r.models.columns import trained_names
+
+        choices = self.choices
+        X = self._frame({name: self._as_trained(name) for name in self.names}, rows)
+        if hasattr(model, "n_features_in_") and not trained_names(model):  # It goes by position.
+            X = X.drop(
+                columns=[*choices.exclude, choices.cluster, choices.weights], errors="ignore"
+            )
+        predictor = as_predictor(model, X, positive=positive)
+        used = [str(name) for name in predictor.columns or X.columns]
+        self.account.left_out |= {n: "not used by the model" for n in self.names if n not in used}
+        for name in used:
+            self.read(name)
+        X = X[used]
+        if (incomplete := X[X.isna().any(axis=1)]).empty:
+            return X
+        if not choices.impute:
+            try:
+                predictor(incomplete)
+                return X
+            except InputError:
+                pass
+        return close_gaps(X, self.account, used, choices.impute)
+
+    def _as_trained(self, name: str) -> pd.Series:
+        """A model that was trained on this file knows its text as text, not as factors."""
+        raw = self.table.frame[name]
+        try:
+            values = self.read(name).values
+        except InputError:  # Raised again if the model takes this column.
+            return raw
+        if isinstance(values.dtype, pd.CategoricalDtype) and raw.dtype != "category":
+            return values.astype(object).infer_objects()
+        return values
+
+    def _reason_to_leave_out(self, name: str) -> str | None:
+        column = self.read(name)
+        values, numbers = column.values, numbers_of(column.values)
+        if column.is_date:
+            return "a date or time; turn it into a number, such as years since entry, to use it"
+        if self.choices.kind(name):
+            return reason_to_exclude(values, overridden=True, has_step=False)
+        if name == unnamed(0) and disguises.are_whole(numbers) and values.is_unique:
+            return "row names"
+        if reason := reason_to_exclude(values, overridden=False, has_step=False):
+            return reason
+        if disguises.are_dates(numbers, name):
+            return "looks like dates stored as numbers; state its kind to use it"
+        if disguises.are_identifiers(numbers, name):
+            return "looks like an identifier; state its kind to use it"
+        if not len(numbers) and (count := values.nunique()) > MANY_LEVELS:
+            return f"text with {count:,} different values; merge them, or state its kind to use it"
+        return None
+
+    def _frame(self, columns: dict[str, pd.Series], rows: pd.Index) -> pd.DataFrame:
+        if not columns:
+            reasons = [f"{name!r}: {why}." for name, why in self.account.left_out.items()]
+            raise InputError(" ".join(["No column is left to explain the target.", *reasons[:4]]))
+        frame = pd.DataFrame(columns, copy=False)
+        return frame if len(frame) == len(rows) else frame.loc[rows]

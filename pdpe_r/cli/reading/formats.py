@@ -1,0 +1,32 @@
+"""The reader for each kind of file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pdpe_r.cli.reading import typed
+from pdpe_r.cli.reading.delimited import read_delimited
+from pdpe_r.cli.reading.excel import read_excel
+from pdpe_r.cli.reading.table import FileOptions, Table
+from pdpe_r.core.errors import InputError, PdpeError
+
+Reader = Callable[[Path, FileOptions], Table]
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), read_excel),
+    **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed.read_arrow),
+    **dict.fromkeys(typed.READSTAT_READERS, typed.read_statistical),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), typed.read_r),
+}
+
+
+def read_table(path: Path, options: FileOptions) -> Table:
+    """A file with any other extension is read as delimited text."""
+    if path.stat().st_size == 0:
+        raise InputError(f"{path.name} is empty.")
+    try:
+        return READERS.get(path.suffix.lower(), read_delimited)(path, options)
+    except (PdpeError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        raise InputError(
+            f"{path.name} is damaged, or is not a {path.suffix or 'text'} file: {str(error)[:200]}"
+        ) from error

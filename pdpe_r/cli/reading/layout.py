@@ -1,0 +1,125 @@
+"""Where the table lies among a sheet's titles, units, blank rows, totals and footnotes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from pdpe_r.cli.reading.cells import MISSING_AMONG_NUMBERS, is_number, spelling_key, tidy
+from pdpe_r.cli.reading.table import Table, column_names, name_key, unnamed
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.limits import MAX_FEATURES, check_limit
+
+HEAD_ROWS = 200
+SUMMARY_WORD = re.compile(
+    r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|mean|average|median|sd|count)\W*",
+    re.IGNORECASE,
+)
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    # The position of the first row of data.
+    body_start: int
+    notes: list[str]
+
+
+def find_header(rows: Sequence[Row], target: str) -> Header:
+    """The first full row that names the target or, failing that, the first full row."""
+    counts = [sum(map(bool, row)) for row in rows]
+    if not any(counts):
+        raise InputError("The file is empty.")
+    check_limit(max(counts), MAX_FEATURES, "columns", "Leave some out.")
+    full = [at for at, count in enumerate(counts) if count > max(counts) / 2]
+    naming = (at for at in full if name_key(target) in map(name_key, rows[at]))
+    at = next(naming, full[0])
+    names, below = list(rows[at]), [row for row in rows[at + 1 :] if any(row)]
+    if not below:
+        raise InputError("The file has a header but no rows of data.")
+    if all(is_number(name) for name in names if name) and target not in names:
+        raise InputError("The file has no header: its first row holds numbers. Add column names.")
+
+    notes = [f"The header is in row {at + 1}; the text above it was skipped."] * any(counts[:at])
+    if not _is_second_header(below[0], below[1:]):
+        return Header(names, at + 1, notes)
+    second = rows.index(below[0], at + 1)
+    if any(lower and not upper for upper, lower in zip(names, below[0], strict=False)):
+        names = _joined(names, below[0])
+    note = f"Row {second + 1} holds units or labels, and was read as part of the header."
+    return Header(names, second + 1, [*notes, note])
+
+
+def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has only words, and at least two, above the columns of numbers."""
+    words = 0
+    for position, cell in enumerate(row):
+        column = [other[position] for other in below[:30] if any(other[position : position + 1])]
+        if sum(map(is_number, column)) > len(column) / 2:
+            if is_number(cell):
+                return False
+            words += spelling_key(cell) not in MISSING_AMONG_NUMBERS
+    return words >= 2
+
+
+def _joined(upper: Row, lower: Row) -> list[str]:
+    """Names from two rows, where a cell of the upper one spans the blank cells after it."""
+    names, group = [], ""
+    for above, below in zip(upper, [*lower, *[""] * len(upper)], strict=False):
+        group = above or group
+        names.append(f"{group} {below}".strip() if below else above)
+    return names
+
+
+def table_below(header: Header, body: pd.DataFrame, decimal: str | None) -> Table:
+    """Name the columns, and drop what is not data. Empty cells of `body` are missing."""
+    body.columns = column_names(header.names)
+    spare = [
+        name for at, name in enumerate(body) if name == unnamed(at) and _blank(body[name]).all()
+    ]
+    body = body.drop(columns=spare)
+    blank = np.arange(len(body))
+    for name in sorted(body, key=lambda name: not types.is_numeric_dtype(body[name])):
+        blank = blank[_blank(body[name].iloc[blank])]
+    if len(blank):
+        body = body.drop(index=body.index[blank])
+
+    notes = list(header.notes)
+    while len(body) > 1 and (kind := _footer_kind(body)):
+        notes.append(f"Row {body.index[-1]} holds {kind}, and was skipped.")
+        body = body.iloc[:-1]
+    if body.empty:
+        raise InputError("The file has a header but no rows of data.")
+    return Table(body, notes, decimal)
+
+
+def _blank(values: pd.Series) -> np.ndarray:
+    if types.is_numeric_dtype(values):
+        return values.isna().to_numpy()
+    return np.array([not tidy(value) for value in values], dtype=bool)
+
+
+def _footer_kind(body: pd.DataFrame) -> str | None:
+    filled = [(name, text) for name, cell in body.iloc[-1].items() if (text := tidy(cell))]
+    name, first = filled[0]
+    # "Total" may also be a category, such as a kind of surgery.
+    if SUMMARY_WORD.fullmatch(first):
+        above = {spelling_key(tidy(value)) for value in body[name].iloc[:-1].unique()}
+        if spelling_key(first) not in above:
+            return "totals"
+    if len(filled) == 1 and body.shape[1] > 2 and not is_number(first):
+        return "a footnote"
+    return "totals" if len(body) > 10 and _sums_the_columns(body) else None
+
+
+def _sums_the_columns(body: pd.DataFrame) -> bool:
+    numbers = body.infer_objects().select_dtypes("number")
+    sums = 0
+    for _, values in numbers.items():
+        if abs(values.iloc[-1]) > values.iloc[:HEAD_ROWS].iloc[:-1].abs().max():
+            sums += np.isclose(values.iloc[:-1].sum(), values.iloc[-1], rtol=1e-3)
+    return sums >= 2

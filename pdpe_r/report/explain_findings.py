@@ -1,0 +1,191 @@
+"""A run's results in plain words and in tables for people."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pdpe_r.analysis.explanation import Explanation
+from pdpe_r.core.features import Feature
+from pdpe_r.core.outcome import label_text
+from pdpe_r.report.explain_account import Account
+from pdpe_r.report.text import format_number, format_p
+from pdpe_r.report.units import Units, interval_name, units_of
+
+MOST_FINDINGS = 10
+MOST_PAIRS = 10
+QUALITY_HEADINGS = {"auc": "AUC", "brier": "Brier score", "r_squared": "R²", "rmse": "RMSE"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Such as "+10 years of age", "+4.1 points of probability", "95% interval +2.0 to +6.1"."""
+
+    move: str
+    change: str
+    interval: str
+    # Whether the interval holds 0.
+    unclear: bool
+
+    def __str__(self) -> str:
+        return f"{self.move}: {', '.join(filter(None, (self.change, self.interval)))}"
+
+
+def effect_findings(result: Explanation, step_units: Mapping[str, str]) -> list[Finding]:
+    """The largest effects, with those whose interval excludes 0 first."""
+    units, features = units_of(result), {feature.name: feature for feature in result.features}
+    findings = [
+        Finding(
+            _move(features[row.feature], row.contrast, step_units.get(row.feature)),
+            f"{units.number(row.estimate)} {units.suffix}",
+            _interval(result, units, row.conf_low, row.conf_high),
+            row.conf_low <= 0 <= row.conf_high,
+        )
+        for row in _by_size(result.overall.effects).itertuples()
+    ]
+    return sorted(findings, key=lambda finding: finding.unclear)[:MOST_FINDINGS]
+
+
+def _move(feature: Feature, contrast: str, unit: str | None) -> str:
+    if feature.kind != "continuous":
+        return f"{feature.name} {contrast}"
+    step = format_number(feature.step, 3 if feature.step_is_sd else 6, signed=True)
+    name = f"{unit} of {feature.name}" if unit else f"in {feature.name}"
+    return f"{step} {name}{' (1 SD)' * feature.step_is_sd}"
+
+
+def _interval(result: Explanation, units: Units, low: float, high: float) -> str:
+    limits = units.interval(low, high)
+    return f"{interval_name(result)} {limits}" if limits else ""
+
+
+def _by_size(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("estimate", key=abs, ascending=False, kind="stable")
+
+
+def interaction_findings(result: Explanation) -> list[str]:
+    table, units = result.overall.interactions, units_of(result)
+    pairs = _by_size(table).drop_duplicates(["feature_1", "feature_2"])
+    tested = pairs["p_adjusted"].notna().sum()
+    if not tested:
+        return ["No pair of features could be tested for interaction."] * bool(len(pairs))
+    flagged = pairs[pairs["flagged"]].sort_values("p_value", kind="stable")
+    if flagged.empty:
+        return [
+            f"The data show no interaction in the {tested:,} tested pair{'s' * int(tested > 1)}, "
+            "after adjusting for their number. A weak one may still exist."
+        ]
+    sentences = []
+    for row in flagged.head(MOST_PAIRS).itertuples():
+        p = (
+            format_p(row.p_adjusted).replace("<", "< ")
+            if row.p_adjusted < 0.001
+            else f"= {format_p(row.p_adjusted)}"
+        )
+        interval = _interval(result, units, row.conf_low, row.conf_high)
+        sentences.append(
+            f"{row.feature_1} and {row.feature_2} interact in the data (adjusted p {p}). In the "
+            f"model, the effect of {row.feature_1} {row.contrast_1} shifts by "
+            f"{units.number(row.estimate)} {units.suffix} with {row.feature_2} {row.contrast_2}"
+            f"{f', {interval}' if interval else ''}."
+        )
+    rest = len(flagged) - len(sentences)
+    return sentences + [f"{rest:,} more pairs interact; see interactions.csv."] * bool(rest)
+
+
+def effects_table(result: Explanation, units: Units) -> pd.DataFrame:
+    effects = result.effects
+    if "group" not in effects:
+        effects = _by_size(effects)
+    table = _group_column(result, effects) | {
+        "Feature": effects["feature"],
+        "Move": effects["contrast"],
+        "Effect": effects["estimate"].map(units.number),
+        interval_name(result): list(map(units.interval, effects["conf_low"], effects["conf_high"])),
+        "Relative": effects["relative"].map("{:+z.0%}".format),
+        "Mean size": effects["mean_absolute"].map(units.number).str.lstrip("+"),
+        "Out of range": effects["extrapolated"].map("{:.0%}".format),
+    }
+    return _without_blank_columns(table | ({"Rows": effects["rows"]} if "group" in effects else {}))
+
+
+def interactions_table(result: Explanation) -> pd.DataFrame:
+    """Every flagged pair, and the best supported of the rest."""
+    pairs, units = _by_size(result.interactions), units_of(result)
+    pairs = pairs.sort_values("p_value", kind="stable")
+    names = [name for name in ("group", "feature_1", "feature_2") if name in pairs]
+    pairs = pairs[pairs["flagged"] | ~pairs.duplicated(names)]
+    pairs = pairs.head(pairs["flagged"].sum() + MOST_PAIRS).head(20 * MOST_PAIRS)
+    levelled = {feature.name for feature in result.features if feature.kind == "categorical"}
+
+    def named(feature: Hashable, contrast: str) -> str:
+        return f"{feature} {contrast}" if feature in levelled else str(feature)
+
+    return _without_blank_columns(
+        _group_column(result, pairs)
+        | {
+            "Feature": list(map(named, pairs["feature_1"], pairs["contrast_1"])),
+            "With": list(map(named, pairs["feature_2"], pairs["contrast_2"])),
+            "Contrast": pairs["estimate"].map(units.number),
+            interval_name(result): list(map(units.interval, pairs["conf_low"], pairs["conf_high"])),
+            "p": pairs["p_value"].map(format_p, na_action="ignore"),
+            "Adjusted p": pairs["p_adjusted"].map(format_p, na_action="ignore"),
+            "Interacts": pairs["flagged"].where(pairs["p_adjusted"].notna()),
+        }
+    )
+
+
+def _group_column(result: Explanation, table: pd.DataFrame) -> dict[str, object]:
+    return {f"By {result.record['by']}": table["group"].map(label_text)} if "group" in table else {}
+
+
+def _without_blank_columns(columns: Mapping[str, object]) -> pd.DataFrame:
+    table = pd.DataFrame(columns)
+    return table.loc[:, (table.notna() & (table != "")).any()]
+
+
+def quality_table(quality: pd.DataFrame) -> pd.DataFrame:
+    table = quality.assign(model=quality["model"].replace("model", "this model").str.capitalize())
+    for score in quality.columns.drop("model"):
+        table[score] = table[score].map(format_number if score == "rmse" else "{:.3f}".format)
+    return table.rename(columns=lambda name: QUALITY_HEADINGS.get(name, name.capitalize()))
+
+
+def columns_table(result: Explanation, account: Account) -> pd.DataFrame:
+    settings = result.record
+    roles = {settings["outcome"]: "outcome"}
+    if result.positive is not None:
+        roles[settings["outcome"]] += f", positive class {label_text(result.positive)}"
+    for feature in result.features:
+        role = feature.kind
+        if feature.levels:
+            role += f", reference {label_text(feature.levels[0])}"
+        if len(feature.columns) > 1:
+            role = f"a level of {feature.name}"
+        roles |= dict.fromkeys(feature.columns, role)
+    reasons = {**result.excluded, **account.left_out}
+    roles |= {name: "not moved" if name in account.values else "left out" for name in reasons}
+    return _without_blank_columns(
+        {
+            "Column": list(roles),
+            "Label": [account.descriptions.get(name, "") for name in roles],
+            "Read as": list(roles.values()),
+            "Values in the rows used": [account.values.get(name, "") for name in roles],
+            "Missing": pd.Series([account.missing.get(name) for name in roles], dtype=object),
+            "Notes": [
+                "; ".join(
+                    filter(None, [reasons.get(name), *account.column_notes.get(name, [])[:6]])
+                )
+                for name in roles
+            ],
+        }
+    )
+
+
+def rows_table(result: Explanation, account: Account) -> pd.DataFrame:
+    counts = {
+        "In the file": account.rows_in_file,
+        **{f"Left out: {reason}": count for reason, count in account.rows_left_out.items()},
+        "Used": result.record["rows"],
+    }
+    return pd.DataFrame({"Rows": list(counts), "Count": list(counts.values())})
