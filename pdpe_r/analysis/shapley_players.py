@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdpe_r.core.arrays import Integers
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import check_names, read_features
+from pdpe_r.core.features import _group_of_each_column
 from pdpe_r.core.frames import as_frame, select_columns
+from pdpe_r.core.one_hot import one_hot_levels
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.native.shapley_game import Game
 
@@ -31,12 +33,9 @@ def find_players(
 
     Random draws go to players by position, so that order must not be the order of `frame`.
     """
-    group_of: dict[Hashable, Hashable] = {}
-    if groups:
-        grouped = list(dict.fromkeys(column for columns in groups.values() for column in columns))
-        check_names(grouped, frame.columns, "groups")
-        read_features(frame, groups=groups, exclude=frame.columns.drop(grouped).tolist())
-        group_of = {column: name for name, columns in groups.items() for column in columns}
+    group_of = _group_of_each_column(frame, groups or {})
+    for name, columns in (groups or {}).items():
+        one_hot_levels(frame, name, columns)  # Refuses columns that are not one-hot.
     players: dict[Hashable, tuple[Hashable, ...]] = {}
     for column in trained_on or sorted(frame.columns, key=_natural_order):
         name = group_of.get(column, column)
@@ -52,11 +51,13 @@ def read_background(background: Any, frame: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def sample_positions(total: int, count: int, seed: int) -> Integers:
+    """At most `count` of `total` rows, in their own order."""
+    return np.sort(np.random.default_rng(seed).choice(total, min(count, total), replace=False))
+
+
 def sample_rows(frame: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """At most `count` rows, in their own order."""
-    if len(frame) <= count:
-        return frame
-    return frame.iloc[np.sort(np.random.default_rng(seed).choice(len(frame), count, replace=False))]
+    return frame if len(frame) <= count else frame.iloc[sample_positions(len(frame), count, seed)]
 
 
 def check_whole(value: Any, name: str, least: int, most: int = 2**31 - 1) -> None:

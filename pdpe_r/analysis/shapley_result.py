@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from pdpe_r.analysis.explanation import Summarised
 from pdpe_r.core.arrays import Floats
 from pdpe_r.core.effects import relative_importance
 from pdpe_r.core.features import read_features
@@ -31,7 +31,7 @@ def signed_importance(values: Floats, numbers: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Attributions:
+class Attributions(Summarised):
     # Rows x features, on the index of X.
     values: pd.DataFrame
     # The explained rows, with each group of columns as one column of levels.
@@ -50,25 +50,12 @@ class Attributions:
         return pd.Series(importance, self.values.columns, name="importance")
 
     def summary(self) -> str:
-        table = self._overview().to_string(float_format="{:.4g}".format)
-        return "\n".join([self._heading(), table, *self.notes])
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        heading, *notes = (f"<p>{escape(text)}</p>" for text in (self._heading(), *self.notes))
-        return "".join([heading, self._overview().to_html(float_format="{:.4g}".format), *notes])
-
-    def _heading(self) -> str:
-        positive = self.record.get("positive")
+        positive = self.record["positive"]
         of_class = "" if positive is None else f", for the probability of {positive!r}"
-        return f"{self.title} of {len(self.values):,} row(s){of_class}"
-
-    def _overview(self) -> pd.DataFrame:
-        table = self.importance().to_frame()
+        table = self.importance().sort_values(key=abs, ascending=False, kind="stable").to_frame()
         table["relative"] = relative_importance(table["importance"].to_numpy())
-        return table.sort_values("importance", key=abs, ascending=False, kind="stable")
+        heading = f"{self.title} of {len(self.values):,} row(s){of_class}"
+        return "\n".join([heading, table.to_string(float_format="{:z.4g}".format), *self.notes])
 
     def _numbers(self) -> Floats:
         return np.column_stack([_as_numbers(values) for _, values in self.data.items()])
