@@ -9,8 +9,8 @@ from pdpe_r.core.errors import MissingDependencyError
 
 ENGINE_PACKAGES = ("neuralnet", "MASS", "iml", "caret", "e1071", "pROC")
 HOW_TO_GET_R = (
-    "Run the command through ./run in a checkout, which installs R for you; or install R and then "
-    "`pip install 'pdpe-r[r]'`. engine='native' gives the same numbers without R."
+    'Use ./run in a clone of pdpe_r, which installs R; or install R and run `pip install ".[r]"` '
+    "there. The native engine gives the same numbers without R."
 )
 
 

@@ -1,5 +1,6 @@
 """The embedded R: started on first use, and entered by one thread at a time through `call`."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -37,8 +38,11 @@ def _session() -> "_Session":
 
 @cache
 def _start() -> "_Session":
-    handler = signal.getsignal(signal.SIGINT)
-    with _variables(installation.start_up_variables()), warnings.catch_warnings():
+    with (
+        _variables(installation.start_up_variables()),
+        _keeping_ctrl_c(),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "R is not initialized by the main thread")
         try:
             from rpy2 import rinterface
@@ -49,10 +53,25 @@ def _start() -> "_Session":
         if not rinterface.embedded.isinitialized():
             rinterface.embedded.set_initoptions(("pdpe_r", "--quiet", "--no-save", "--no-restore"))
             rinterface.initr(interactive=False)
-    # rpy2 replaces the program's handler.
-    if handler is not None and _in_main_thread():
-        signal.signal(signal.SIGINT, handler)
     return _Session()
+
+
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """rpy2 replaces the handler as it starts. Where R is the host, that handler is set from C."""
+    get_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(
+        ("PyOS_getsig", ctypes.pythonapi)
+    )
+    set_handler = ctypes.PYFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p)(
+        ("PyOS_setsig", ctypes.pythonapi)
+    )
+    in_python, in_c = signal.getsignal(signal.SIGINT), get_handler(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if in_python is not None and _in_main_thread():
+            signal.signal(signal.SIGINT, in_python)
+        set_handler(signal.SIGINT, in_c)
 
 
 @contextmanager
@@ -83,6 +102,8 @@ class _Session:
         self.library = rinterface.openrlib.rlib
         # rpy2's own lock, so that other code that takes it also waits for us.
         self.lock = rinterface.openrlib.rlock
+        # Under reticulate, R started first and looks after signals itself.
+        self.is_guest = rinterface.embedded.is_r_externally_initialized()
         self.callbacks: list[Callable[..., Any]] = []
         # An exception cannot cross R's stack: R is told to stop, and `run` raises it afterwards.
         self.python_error: BaseException | None = None
@@ -128,7 +149,7 @@ class _Session:
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
         """Stop R when a signal's handler raises, as Ctrl-C's does. rpy2 would swallow that."""
-        numbers = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
+        numbers = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() and not self.is_guest else ()
         handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
 
         def handle(number: Any, frame: Any) -> None:

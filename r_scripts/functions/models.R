@@ -23,8 +23,13 @@ regression_kind <- list(
     # glm sets the first level against all the others.
     c(levels(response)[1], paste(levels(response)[-1], collapse = " or "))
   },
-  # A glm would otherwise predict its link.
-  predict = function(model, data) stats::predict(with_splines(model), data, type = "response")
+  predict = function(model, data) {
+    # A column made by scale() is a matrix, and predict insists on that.
+    matrices <- names(which(attr(model$terms, "dataClasses") == "nmatrix.1"))
+    for (column in intersect(matrices, names(data))) data[[column]] <- as.matrix(data[[column]])
+    # A glm would otherwise predict its link.
+    stats::predict(with_splines(model), data, type = "response")
+  }
 )
 
 neuralnet_kind <- list(

@@ -1,18 +1,19 @@
 # PDPE and the paper's t-test, written to be read and not to be fast.
 # It shares nothing with the Python implementation, which it exists to check.
 #
-# `predict` is a function from a data frame to one number a row. A "move" takes one column from
-# its low setting to its high one.
+# `predict` is a function from a data frame to one number a row. A "move" holds two functions,
+# which put one feature of a data frame at its `low` and at its `high` setting.
 
 #' From each observed value to that value plus `step`.
-shift_move <- function(column, step) {
-  list(column = column, low = identity, high = function(values) values + step)
+shift_move <- function(column, step, feature = column) {
+  high <- function(data) replace(data, column, data[column] + step)
+  list(feature = feature, low = identity, high = high)
 }
 
-#' From `low` to `high` in every row.
-switch_move <- function(column, low, high) {
-  everywhere <- function(level) function(values) replace(values, TRUE, level)
-  list(column = column, low = everywhere(low), high = everywhere(high))
+#' From `low` to `high` in every row. A one-hot feature has several columns, and a value for each.
+switch_move <- function(columns, low, high, feature = columns) {
+  everywhere <- function(values) function(data) replace(data, columns, as.list(values))
+  list(feature = feature, low = everywhere(low), high = everywhere(high))
 }
 
 #' The paper's moves: a two-valued column switches, and any other gains one standard deviation.
@@ -28,27 +29,16 @@ default_moves <- function(data) {
   })
 }
 
-#' Predictions with each of `moves` at its setting, "low" or "high", and all else as observed.
-predict_at <- function(predict, data, moves, settings) {
-  for (i in seq_along(moves)) {
-    column <- moves[[i]]$column
-    data[[column]] <- moves[[i]][[settings[i]]](data[[column]])
-  }
-  predict(data)
-}
-
 #' Each row's main effect of one move.
-row_effects <- function(predict, data, move) {
-  predict_at(predict, data, list(move), "high") - predict_at(predict, data, list(move), "low")
-}
+row_effects <- function(predict, data, move) predict(move$high(data)) - predict(move$low(data))
 
 #' Signed shares of the total absolute score.
 relative_importance <- function(scores) scores / sum(abs(scores))
 
-main_effects <- function(predict, data, moves = default_moves(data)) {
-  estimate <- vapply(moves, function(move) mean(row_effects(predict, data, move)), 0)
+main_effects <- function(predict, data, moves = default_moves(data), average = mean) {
+  estimate <- vapply(moves, function(move) average(row_effects(predict, data, move)), 0)
   data.frame(
-    feature = vapply(moves, `[[`, "", "column"),
+    feature = vapply(moves, `[[`, "", "feature"),
     estimate = estimate,
     relative = relative_importance(estimate)
   )
@@ -68,35 +58,36 @@ paper_test <- function(joint, summed, largest_prediction) {
   list(t = unname(test$statistic), p = test$p.value)
 }
 
-#' For every pair: the joint effect, the four-corner contrast, and the paper's contrast and test.
-pair_effects <- function(predict, data, moves = default_moves(data)) {
+#' For each pair of moves: joint effect, four-corner contrast, and the paper's contrast and test.
+pair_effects <- function(predict, data, moves = default_moves(data),
+                         pairs = utils::combn(length(moves), 2, simplify = FALSE), average = mean) {
   main <- lapply(moves, function(move) row_effects(predict, data, move))
-  pairs <- if (length(moves) > 1) utils::combn(length(moves), 2, simplify = FALSE)
   do.call(rbind, lapply(pairs, function(pair) {
-    corner <- function(first, second) predict_at(predict, data, moves[pair], c(first, second))
-    high_high <- corner("high", "high")
-    high_low <- corner("high", "low")
-    low_high <- corner("low", "high")
-    low_low <- corner("low", "low")
+    first <- moves[[pair[1]]]
+    second <- moves[[pair[2]]]
+    high_high <- predict(first$high(second$high(data)))
+    high_low <- predict(first$high(second$low(data)))
+    low_high <- predict(first$low(second$high(data)))
+    low_low <- predict(first$low(second$low(data)))
     joint <- high_high - low_low
     summed <- main[[pair[1]]] + main[[pair[2]]]
     test <- paper_test(joint, summed, max(abs(c(high_high, high_low, low_high, low_low))))
     data.frame(
-      feature_1 = moves[[pair[1]]]$column,
-      feature_2 = moves[[pair[2]]]$column,
-      joint = mean(joint),
-      estimate = mean(high_high - high_low - low_high + low_low),
-      paper_contrast = mean(joint - summed),
+      feature_1 = first$feature,
+      feature_2 = second$feature,
+      joint = average(joint),
+      estimate = average(high_high - high_low - low_high + low_low),
+      paper_contrast = average(joint - summed),
       paper_t = test$t,
       paper_p = test$p
     )
   }))
 }
 
-pdpe <- function(predict, data, moves = default_moves(data)) {
+pdpe <- function(predict, data) {
   list(
-    effects = main_effects(predict, data, moves),
-    interactions = pair_effects(predict, data, moves)
+    effects = main_effects(predict, data),
+    interactions = if (ncol(data) > 1) pair_effects(predict, data)
   )
 }
 

@@ -23,3 +23,14 @@ with_seed <- function(seed, code) {
     code
   })
 }
+
+#' `n` draws of each kind that the native engine repeats, from one stream.
+random_draws <- function(n, seed) {
+  with_seed(seed, list(
+    runif = stats::runif(n),
+    rnorm = stats::rnorm(n),
+    rbinom = stats::rbinom(n, 1, 0.5),
+    sample = sample.int(n),
+    "sample with replacement" = sample.int(1e6, n, replace = TRUE)
+  ))
+}

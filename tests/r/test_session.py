@@ -32,7 +32,7 @@ print(caught.value)
 def test_without_rpy2_native_works_and_the_r_engine_says_how_to_get_r(fresh_python):
     printed = fresh_python("import sys; sys.modules['rpy2'] = None" + NO_R)
     assert "rpy2 is not installed" in printed
-    assert "pdpe-r[r]" in printed
+    assert ".[r]" in printed
 
 
 @pytest.mark.r
