@@ -59,7 +59,7 @@ class DenseEstimator(ABC):
         """The probability of each of `classes_`, n x 2."""
         modelled = self.classes_.tolist().index(self.target_.modelled)
         output = self._output(X)
-        return np.column_stack([1 - output, output] if modelled else [output, 1 - output])
+        return np.array([1 - output, output] if modelled else [output, 1 - output]).T
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier class, or the value of a continuous outcome."""
@@ -157,6 +157,11 @@ class DenseEstimator(ABC):
             raise NotFittedError(f"This {type(self).__name__} is not fitted. Call `fit` first.")
 
     def _output(self, X: Any) -> Floats:
+        forward = _forward_pass(self.networks_, None)
+        # Checking a table costs more than predicting from it, and any fault shows as NaN.
+        x = self.encoding_.as_they_are(X)
+        if x is not None and len(x) and not np.isnan(output := forward(x)).any():
+            return output
         frame = as_frame(X)
         if isinstance(X, np.ndarray | list | tuple):
             # An array has no names, so its columns are taken in the training table's order.
@@ -166,7 +171,7 @@ class DenseEstimator(ABC):
                     f"{self.n_features_in_}."
                 )
             frame = frame.set_axis(list(self.encoding_.table_columns), axis=1)
-        return _forward_pass(self.networks_, None)(self.encoding_.matrix(frame))
+        return forward(self.encoding_.matrix(frame))
 
 
 def _forward_pass(

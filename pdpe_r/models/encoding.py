@@ -80,11 +80,13 @@ class Encoding:
         does not judge afresh which columns are identifiers.
         """
         known = {column.name: column for column in like.columns} if like else {}
-        excluded = {name: like.excluded[name] for name in frame if like and name in like.excluded}
-        columns = []
+        earlier = like.excluded if like else {}
+        columns, excluded = [], {}
         for name, values in frame.items():
             trusted = name in keep or name in known
-            if reason := excluded.get(name) or reason_to_exclude(values, trusted, has_step=False):
+            if "identifier" in earlier.get(name, "") and not trusted:
+                excluded[name] = earlier[name]
+            elif reason := reason_to_exclude(values, trusted, has_step=False):
                 excluded[name] = reason
             else:
                 columns.append(_read_column(values, known.get(name, Column(name))))
@@ -93,7 +95,8 @@ class Encoding:
             raise InputError(f"No column can be used as an input. {reasons}.")
         count = sum(len(column.input_names) for column in columns)
         encoding = cls(tuple(columns), np.zeros(count), np.ones(count), tuple(frame), excluded)
-        x = encoding.matrix(frame)
+        # One memory order, so that the sums below round alike however the table was built.
+        x = np.asfortranarray(encoding.matrix(frame))
         if not scale:
             return encoding, x
         with np.errstate(over="ignore", invalid="ignore"):
@@ -119,12 +122,10 @@ class Encoding:
         return [name for column in self.columns for name in column.input_names]
 
     def matrix(self, frame: pd.DataFrame) -> Floats:
-        """The inputs before scaling, column-major. It may share memory with `frame`."""
+        """The inputs before scaling. They may share memory with `frame`."""
         frame = select_columns(frame, self.names)
         check_limit(len(frame) * len(self.centre), MAX_CELLS, "input values", "Use fewer rows.")
-        if self.is_numeric and all(map(_is_number, set(frame.dtypes))):
-            x = np.asfortranarray(frame.to_numpy(dtype=float, na_value=np.nan))
-        else:
+        if (x := self.as_they_are(frame)) is None:
             x = np.concatenate([column.inputs(frame[column.name]) for column in self.columns]).T
         if np.isnan(x).any():
             raise InputError(
@@ -132,6 +133,17 @@ class Encoding:
                 "or drop those rows, or use a model that accepts them."
             )
         return x
+
+    def as_they_are(self, table: Any) -> Floats | None:
+        """A table that holds just the inputs, as unchecked numbers. None for any other."""
+        if self.is_numeric and isinstance(table, pd.DataFrame):
+            named = tuple(table.columns.tolist()) == self.names
+            if named and all(map(_is_number, set(table.dtypes))):
+                return table.to_numpy(dtype=float, na_value=np.nan)
+        elif self.is_numeric and type(table) is np.ndarray and table.dtype.kind in "fiub":
+            in_place = self.table_columns == self.names and table.shape[1:] == (len(self.names),)
+            return np.asarray(table, dtype=float) if in_place else None
+        return None
 
 
 def _is_number(dtype: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdpe_r.core.outcome import choose_positive
 from pdpe_r.core.predictor import DenseNetwork
 from pdpe_r.models.dense_estimator import DenseEstimator
 from pdpe_r.models.encoding import Encoding
@@ -42,6 +43,8 @@ class LogisticModel(DenseEstimator):
     def table(self) -> pd.DataFrame:
         """Wald tests by term, intercept first; NaN for a term that the others determine."""
         self._require_fit()
+        # The signs mean nothing until it is clear which class they are for.
+        choose_positive(self.target_.classes, self.positive)
         columns = {
             "coefficient": self.regression_.coefficients,
             "std_error": self.regression_.standard_errors,

@@ -104,8 +104,8 @@ class Network(DenseEstimator):
 
     @classmethod
     def from_dict(cls, document: Any) -> Self:
-        options, *parts = network_file.from_document(document)
-        return cls().set_params(**options).adopt(*parts)
+        options, trained, encoding, target, engine = network_file.from_document(document)
+        return cls().set_params(**options).adopt(trained, encoding, target, engine)
 
     def save(self, path: str | PathLike[str]) -> None:
         network_file.write_json(path, self.to_dict())

@@ -145,4 +145,5 @@ def write_json(path: str | PathLike[str], document: Mapping[str, Any]) -> None:
     except OSError as error:
         raise InputError(f"Cannot save the network to {path}: {error.strerror}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.unlink()

@@ -37,8 +37,8 @@ def whole_number(value: Any, name: str, least: int, most: int | None = None) -> 
 
 def read_training(options: Any, inputs: int, linear_output: bool) -> Training:
     """The settings among a model's attributes, checked."""
-    hidden = options.hidden if np.ndim(options.hidden) == 1 else [options.hidden]
-    hidden = tuple(whole_number(units, "hidden", int(len(hidden) > 1)) for units in hidden)
+    layers = np.array(options.hidden, dtype=object, ndmin=1)
+    hidden = tuple(whole_number(units, "hidden", int(len(layers) > 1)) for units in layers)
     hidden = () if hidden == (0,) else hidden
     weights = sum((fan_in + 1) * units for fan_in, units in pairwise((inputs, *hidden, 1)))
     check_limit(weights, MAX_WEIGHTS, "weights", "Use fewer hidden units or columns.")

@@ -65,9 +65,11 @@ def _add_predictions(
 ) -> None:
     for block in range(len(totals)):
         gather(x, block * LANES, nodes)
-        for i in range(sizes[0]):
-            store(nodes, i, (load(nodes, i) - scaling[0, i]) * scaling[1, i])
         total = load(totals, block)
+        for i in range(sizes[0]):
+            scaled = (load(nodes, i) - scaling[0, i]) * scaling[1, i]
+            store(nodes, i, scaled)
+            total = total + scaled * 0.0  # NaN for an infinite input, which a unit would hide.
         for j in range(len(networks)):
             total = total + propagate(nodes, networks[j], sizes, linear_output, nodes[sizes[0] :])
         store(totals, block, total)
@@ -128,5 +130,5 @@ def prepare(networks: Sequence[DenseNetwork]) -> Callable[[Floats], Floats]:
 
 
 def predict(networks: Sequence[DenseNetwork], x: Floats) -> Floats:
-    """The networks' mean output for each row of `x`. Column-major `x` is fastest."""
+    """The networks' mean output for each row of `x`; NaN for a row that is not all finite."""
     return prepare(networks)(x)

@@ -13,6 +13,8 @@ MAX_ITERATIONS = 25
 DEVIANCE_TOLERANCE = 1e-8
 # A column is aliased when those before it leave less than this share of its length.
 ALIAS_TOLERANCE = 1e-11
+# Cholesky gives QR's triangle five times faster, losing the square of the condition number.
+WELL_CONDITIONED = 30
 EPSILON = float(np.finfo(float).eps)
 LARGEST_LOGIT = 30
 
@@ -62,6 +64,15 @@ def _factorise(design: Floats, response: Floats, root_weight: Floats) -> tuple[l
     np.multiply(design, root_weight[:, None], out=weighted[:, :-1])
     weighted[:, -1] = response * root_weight
     kept = list(range(design.shape[1]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        triangle, failed = lapack.dpotrf(weighted.T @ weighted)
+        unit_columns = triangle / np.linalg.norm(triangle, axis=0)
+    if (
+        not failed
+        and np.isfinite(unit_columns).all()
+        and np.linalg.cond(unit_columns) < WELL_CONDITIONED
+    ):
+        return kept, triangle[:-1]
     while True:
         triangle = np.triu(lapack.dgeqrf(weighted, overwrite_a=True)[0][: len(kept) + 1])
         left = np.abs(triangle.diagonal()[: len(kept)])

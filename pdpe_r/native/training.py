@@ -13,6 +13,7 @@ from numba import types
 
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.engine import Trained, Training, TrainingProgress
+from pdpe_r.core.errors import ConvergenceError
 from pdpe_r.native.compiling import ANY_MATRIX, ANY_VECTOR, inner, kernel
 from pdpe_r.native.forward import TABLE, WORK_PER_CALL, gather, propagate
 from pdpe_r.native.lanes import LANES, PARTS, accumulate, aligned_zeros, fill, load, store
@@ -160,7 +161,10 @@ def train(
             progress(steps, gradient)
         if training.time_limit is not None and time.monotonic() - started > training.time_limit:
             break
-    if not gradient <= training.threshold:
+    if math.isnan(gradient):
+        message = f"The network's gradient overflowed at step {steps:,}. Scale the data."
+        raise ConvergenceError(message, steps, gradient)
+    if gradient > training.threshold:
         raise training.failure(steps, gradient)
     return Trained(_layers(memory[WEIGHT], sizes), steps, gradient)
 
