@@ -1,0 +1,44 @@
+"""The time of a whole fit, native against neuralnet, on one thread."""
+
+from benchmarks.fit_shapes import OTHER_SHAPES, Fit, diabetes_fits, identical, scenario_fits
+from benchmarks.timing import best_time, print_table, seconds, times
+from pdpe_r.core.engine import Engine, Trained
+from pdpe_r.native.engine import NativeEngine
+from pdpe_r.r.engine import REngine
+
+
+def compare(name: str, fits: list[Fit], target: int) -> list[object]:
+    def train_all(engine: Engine) -> list[Trained]:
+        return [engine.train(*fit) for fit in fits]
+
+    our_time, ours = best_time(lambda: train_all(NativeEngine()))
+    their_time, theirs = best_time(lambda: train_all(REngine()), budget=0.5)
+    steps = sum(fit.steps for fit in ours)
+    # Fits that part ways take different numbers of steps, so compare the time of a step.
+    their_time *= steps / sum(fit.steps for fit in theirs)
+    ratio = times(their_time / our_time)
+    agreeing = f"{sum(map(identical, ours, theirs))} of {len(fits)}"
+    return [
+        name,
+        f"{steps:,}",
+        seconds(their_time),
+        seconds(our_time),
+        ratio,
+        f"{target}x",
+        agreeing,
+    ]
+
+
+def main() -> None:
+    REngine().train(*OTHER_SHAPES[0].fit(1, 1e6))  # Starts R and loads neuralnet.
+    cases = [
+        ("the paper's shape (scenario 2-1)", list(scenario_fits("2-1", 5)), 25),
+        ("diabetes", list(diabetes_fits(3)), 8),
+        *((str(shape), [shape.fit(1, 5e6)], 8) for shape in OTHER_SHAPES),
+    ]
+    header = ["Fit", "Steps", "neuralnet", "Native", "Ratio", "Target", "Identical"]
+    print_table(header, (compare(*case) for case in cases))
+
+
+if __name__ == "__main__":
+    main()
