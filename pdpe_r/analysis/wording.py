@@ -30,6 +30,13 @@ def quantity(result: "Explanation") -> str:
     return f"predicted {scale} of {result.record['outcome'] or 'class'} = {result.positive}"
 
 
+def cancels(effects: pd.DataFrame) -> pd.Series:
+    """Features that move the prediction much, but in both directions, as a U-shaped one does."""
+    absolute = effects["mean_absolute"]
+    is_large = absolute > absolute.max() / 3
+    return is_large & (effects["estimate"].abs() < MOSTLY_CANCELLED * absolute)
+
+
 def paragraph(text: str) -> str:
     return fill(text, WIDTH, subsequent_indent="  " if text.startswith("- ") else "")
 
@@ -107,8 +114,7 @@ def notes(result: "Explanation") -> Iterator[str]:
     remarked = result.interactions[result.interactions["note"] != ""]
     for note, pairs in remarked.groupby("note", sort=False):
         count = len(pairs[["feature_1", "feature_2"]].drop_duplicates())
-        lead = "No p-value for" if pairs["p_value"].isna().all() else "For"
-        yield f"{lead} {count:,} pair{'s' * (count > 1)}: {str(note).rstrip('.')}."
+        yield f"{count:,} pair{'s' * (count > 1)}. {note}"
     for reason in dict.fromkeys(result.excluded.values()):
         names = [name for name, why in result.excluded.items() if why == reason]
         yield f"Not moved: {quoted(names)} ({reason})."
@@ -116,7 +122,6 @@ def notes(result: "Explanation") -> Iterator[str]:
         if len(feature.columns) > 1:
             yield f"The one-hot columns {quoted(feature.columns)} moved as {feature.name!r}."
 
-    absolute = effects["mean_absolute"]
     remarks = [
         (
             effects["rows"] < effects["rows"].max()
@@ -130,10 +135,9 @@ def notes(result: "Explanation") -> Iterator[str]:
             "{}; see `extrapolated`.",
         ),
         (
-            (effects["estimate"].abs() < MOSTLY_CANCELLED * absolute)
-            & (absolute > 0.1 * absolute.max()),
-            "Row effects of opposite sign cancel in the mean for {}, which matters more than its "
-            "estimate shows; see `mean_absolute`.",
+            cancels(effects),
+            "Row effects of opposite sign cancel in the mean for {}, so the model uses it more than "
+            "its estimate shows; see `mean_absolute`.",
         ),
     ]
     for applies, remark in remarks:

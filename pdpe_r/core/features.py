@@ -80,7 +80,7 @@ def read_features(
     exclude = [exclude] if isinstance(exclude, str) else exclude
     if groups is None:
         groups = find_one_hot_groups(frame, ignore={*steps, *kinds, *reference, *exclude})
-    group_of = _group_of_each_column(frame, groups)
+    group_of = group_of_each_column(frame, groups)
     names = list(dict.fromkeys(group_of.get(column, column) for column in frame.columns))
     options = {"steps": steps, "kinds": kinds, "reference": reference, "exclude": exclude}
     for option, named in options.items():
@@ -118,7 +118,7 @@ def check_names(named: Collection[Hashable], known: Collection[Hashable], option
         raise InputError(f"`{option}` names {quoted(unknown)}, not among {quoted(known)}.")
 
 
-def _group_of_each_column(
+def group_of_each_column(
     frame: pd.DataFrame, groups: Mapping[Hashable, Sequence[Hashable]]
 ) -> dict[Hashable, Hashable]:
     group_of: dict[Hashable, Hashable] = {}

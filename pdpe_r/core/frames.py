@@ -10,6 +10,9 @@ from pandas.api import types
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.limits import MAX_FEATURES, MAX_ROWS, check_limit
 
+# Numbers that pandas holds as objects, as it does when they come with None or beside text.
+NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal")
+
 
 def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
     """A pandas, polars or numpy table as a DataFrame. An array's columns become X1, X2, ..."""
@@ -36,8 +39,11 @@ def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
     if labels.has_duplicates:
         repeated = quoted(labels[labels.duplicated()].unique())
         raise InputError(f"{name} has duplicate column names: {repeated}. Rename them.")
-    if any(types.is_object_dtype(dtype) for dtype in frame.dtypes):
-        frame = frame.infer_objects()
+    objects = [column for column, dtype in frame.dtypes.items() if types.is_object_dtype(dtype)]
+    if numbers := [c for c in objects if types.infer_dtype(frame[c]) in NUMBER_TYPES]:
+        frame = frame.copy(deep=False)
+        for column in numbers:
+            frame[column] = pd.to_numeric(frame[column])
     for column, values in frame.items():
         if types.is_float_dtype(values.dtype):
             count = np.isinf(values.to_numpy(dtype=float, na_value=np.nan)).sum()

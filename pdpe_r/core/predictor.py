@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.core.arrays import Floats
-from pdpe_r.core.errors import InputError, PdpeError
-from pdpe_r.core.frames import describe_missing
+from pdpe_r.core.errors import InputError
 
 BATCH_CELLS = 2**21
 
@@ -42,6 +41,8 @@ class Predictor:
     batch_rows: int = 2**16
     # Set if the model computes in float32 but `function` returns float64.
     single_precision: bool = False
+    # The data's missing values, for errors: a batch holds each row many times, so cannot count.
+    missing: str = ""
 
     def rows_per_call(self, column_count: int) -> int:
         return max(1, min(self.batch_rows, BATCH_CELLS // column_count))
@@ -50,15 +51,13 @@ class Predictor:
         """One finite number a row, in the precision that the model computed it."""
         try:
             values = np.asarray(self.function(frame))
-        except PdpeError:
-            raise
         except Exception as error:
-            if missing := describe_missing(frame):
-                raise InputError(
-                    f"The model failed on data with missing values: {missing}. Fill them in or "
-                    f"drop those rows. The model said: {str(error).partition(chr(10))[0]}"
-                ) from error
-            raise
+            if not (self.missing and frame.isna().any(axis=None)):
+                raise
+            raise InputError(
+                f"The model failed on data with missing values: {self.missing}. Fill them in or "
+                "drop those rows, or use a model that accepts them."
+            ) from error
         if values.shape not in ((len(frame),), (len(frame), 1)):
             raise InputError(
                 f"The model must return one number a row, but gave shape {values.shape} for "
@@ -70,7 +69,6 @@ class Predictor:
                 "return one class's probability rather than labels."
             )
         if not np.isfinite(values).all():
-            missing = describe_missing(frame)
-            cause = f" The data has missing values: {missing}." if missing else ""
+            cause = f" The data has missing values: {self.missing}." if self.missing else ""
             raise InputError(f"The model returned missing or infinite predictions.{cause}")
         return values.ravel() if values.dtype.kind == "f" else values.ravel().astype(float)

@@ -10,7 +10,7 @@ from pandas.api import types
 from scipy.special import expit
 
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import as_column, as_frame
+from pdpe_r.core.frames import as_column, as_frame, describe_missing, select_columns
 from pdpe_r.core.outcome import Outcome, read_outcome
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.boosters import booster_predictor, is_booster
@@ -41,6 +41,8 @@ def read_inputs(
         frame = frame.set_axis(names, axis=1)
 
     predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
+    used = select_columns(frame, predictor.columns or frame.columns)
+    predictor = replace(predictor, missing=describe_missing(used))
     if y is None:
         return frame, predictor, None
     # The model may have been trained on 0/1 where y holds words.

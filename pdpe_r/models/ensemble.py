@@ -11,6 +11,7 @@ import pandas as pd
 from pdpe_r.core.arrays import Floats
 from pdpe_r.core.engine import Engine, Trained, Training
 from pdpe_r.core.errors import ConvergenceError
+from pdpe_r.core.predictor import DenseNetwork
 from pdpe_r.models import network_file
 from pdpe_r.models.dense_estimator import DenseEstimator
 from pdpe_r.models.encoding import Encoding
@@ -24,6 +25,12 @@ FORMAT = "pdpe-r network ensemble"
 VERSION = 1
 MAX_STARTS = 1000
 STEPMAX = 5000
+# Inputs are divided by this many SDs times the root of their number. Starting weights are standard
+# normal, so each unit then starts in its near-linear range and bends only as the data demand.
+SHRINK, LINEAR_SHRINK = 2, 4
+PILOT_FITS = 3
+# As a share of the outcome's SD. Without it, a noise-free outcome would train for ever.
+LEAST_NOISE = 0.02
 
 
 @dataclass(eq=False)
@@ -31,14 +38,14 @@ class NetworkEnsemble(DenseEstimator):
     """The mean of `starts` neuralnet networks, so that no result hangs on one seed.
 
     neuralnet has no weight penalty, so each start is regularised by stopping early: when no
-    gradient exceeds `tolerance` times sqrt(n) times the outcome's SD, which is the size that
-    noise alone gives a gradient. Each of `members_` is a fit that R repeats exactly.
+    gradient exceeds `tolerance` times sqrt(n) times the residual SD times the inputs' SD,
+    the size that noise alone gives a gradient. Each of `members_` is a fit that R repeats exactly.
     The other options are as in `Network`.
     """
 
     hidden: int | Sequence[int] = 6
     starts: int = 30
-    tolerance: float = 0.15
+    tolerance: float = 0.65
     seed: int = 0
     _: KW_ONLY
     engine: str = "auto"
@@ -59,9 +66,14 @@ class NetworkEnsemble(DenseEstimator):
         centre, spread = (values.mean(), values.std(ddof=1)) if linear else (0, 1)
         scaled = (values - centre) / spread
 
+        shrink = round(float((LINEAR_SHRINK if linear else SHRINK) * np.sqrt(x.shape[1])), 2)
+        encoding = replace(encoding, spread=encoding.spread * shrink)
+        x /= shrink
+
         template = Network(
             self.hidden,
-            threshold=float(self.tolerance * np.sqrt(len(x)) * scaled.std()),
+            threshold=self.tolerance / shrink,
+            scale=shrink,
             stepmax=STEPMAX,
             positive=self.positive,
             linear_output=linear,
@@ -69,6 +81,7 @@ class NetworkEnsemble(DenseEstimator):
             keep=self.keep,
         )
         training = read_training(template, x.shape[1], linear)
+        training = _at_noise_level(engine, x, scaled, training)
         members = []
         with progress_bar("Training the networks", starts, self.progress) as advance:
             for seed in seeds.tolist():
@@ -124,6 +137,29 @@ def load_network(path: str | PathLike[str]) -> Network | NetworkEnsemble:
     document = network_file.read_json(path)
     is_ensemble = isinstance(document, dict) and document.get("format") == FORMAT
     return (NetworkEnsemble if is_ensemble else Network).from_dict(document)
+
+
+def _at_noise_level(engine: Engine, x: Floats, y: Floats, training: Training) -> Training:
+    """Scale the threshold by sqrt(n) times the residual SD, which a few pilot fits estimate.
+
+    The outcome's own SD would stop too early wherever the features explain most of it.
+    """
+    rows, inputs = x.shape
+    per_unit_noise = training.threshold * np.sqrt(rows)
+    noise = y.std()
+    for _ in range(PILOT_FITS):
+        pilot, _ = _train(engine, x, y, replace(training, threshold=per_unit_noise * noise))
+        network = DenseNetwork(
+            pilot.weights, np.zeros(inputs), np.ones(inputs), training.linear_output
+        )
+        # As in generalised cross-validation, each weight is charged for what it can overfit.
+        free = 1 - sum(layer.size for layer in pilot.weights) / rows
+        error = np.sqrt(np.mean((engine.predict([network], x) - y) ** 2))
+        if error > 0.9 * noise * free:
+            break
+        noise = max(error / free, LEAST_NOISE * y.std())
+    # Rounded, so that the engines' last digits cannot set different thresholds.
+    return replace(training, threshold=float(f"{per_unit_noise * noise:.3g}"))
 
 
 def _train(engine: Engine, x: Floats, y: Floats, training: Training) -> tuple[Trained, float]:

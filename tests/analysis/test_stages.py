@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from pdpe_r import InputError, Network, explain, fit_network, two_stage
+from pdpe_r.analysis.products import add_products
+
+random = np.random.default_rng(8)
+X = pd.DataFrame(
+    {
+        "age": random.normal(50, 10, 800),
+        "dose": random.normal(5, 1, 800),
+        "noise": random.normal(size=800),
+    }
+)
+
+
+def truth(d):
+    age, dose = (d.age - 50) / 10, d.dose - 5
+    return expit(age + dose / 2 - age * dose)
+
+
+y = pd.Series(np.where(random.random(800) < truth(X), "cancer", "control"), name="status")
+
+
+def test_the_default_finds_the_pair_and_reports_on_the_model():
+    result = two_stage(X.assign(id=range(800), site="A"), y, positive="cancer", refits=5, jobs=1)
+    assert result.pairs == tuple(result.first.flagged_pairs)
+    assert ("age", "dose") in result.pairs
+    second = result.second.effects.set_index("feature")
+    assert second.conf_high["age:dose"] < 0 < second.conf_low["age"]
+    assert list(result.first.excluded) == ["id", "site"]
+    assert result.quality.model.tolist() == ["model", "logistic regression"]
+    assert result.quality.auc[0] > result.quality.auc[1] > 0.7
+    assert (result.start_spread.seed_error < 0.01).all()
+    assert "status = cancer" in result.summary()
+    assert "age and dose" in result.methods()
+
+
+def test_the_papers_rule_can_be_passed_in():
+    def paper_rule(first):
+        return first.interactions.query("paper_p < 0.05")[["feature_1", "feature_2"]].to_numpy()
+
+    ill = y == "cancer"
+    result = two_stage(X, ill, model=Network(threshold=0.5), select=paper_rule, centre=False)
+    wider = X.assign(**{f"{p}:{q}": X[p] * X[q] for p, q in result.pairs})
+    expected = explain(fit_network(wider, ill, threshold=0.5), wider).effects
+    assert len(result.pairs) > 1
+    assert_allclose(result.second.effects.estimate, expected.estimate)
+
+
+def test_a_fitted_model_is_explained_as_it_is():
+    model = LogisticRegression().fit(X[:100], y[:100])
+    result = two_stage(X, y, model=model, positive="cancer")
+    assert result.first_model is model
+    assert result.second_model.n_features_in_ == 3 + len(result.pairs) > 3
+
+
+def test_a_model_that_cannot_learn_the_product_has_no_second_stage():
+    fixed = two_stage(X, y, model=truth, positive="cancer")
+    assert fixed.second is None
+    assert "cannot be refitted" in fixed.summary()
+    picky = make_pipeline(make_column_transformer(("passthrough", list(X))), LogisticRegression())
+    result = two_stage(X, y, model=picky, positive="cancer")
+    assert result.second is None
+    assert "ignores 'age:dose'" in result.summary()
+
+
+def test_a_continuous_outcome_and_a_category_coded_as_numbers():
+    table = X.assign(arm=random.integers(1, 4, 800), w=random.uniform(1, 2, 800))
+    amount = 10 * (table.arm == 2) + (table.arm == 3) * X.noise * 2 + random.normal(size=800)
+    result = two_stage(table, amount, kinds={"arm": "categorical"}, weights="w")
+    assert_allclose(result.effects.estimate[-2:], [10, 0], atol=0.7)
+    assert result.second.effects.feature.tolist()[-2:] == ["noise:arm=2", "noise:arm=3"]
+    assert result.first.excluded == {"w": "the weights"}
+    assert result.quality.r_squared[0] > 0.9
+
+
+def test_a_rare_level_does_not_cost_the_intervals():
+    table = X.assign(ward=["icu"] + ["a", "b"] * 399 + ["a"])
+    result = two_stage(table, y, positive="cancer", refits=6, pairs=None, jobs=1)
+    assert result.record["failed_refits"] == 0
+    assert len(result.quality) == 2
+
+
+def test_products_are_centred_and_never_replace_a_column():
+    product = add_products(X, [("age", "dose")])["age:dose"]
+    assert_allclose(product, (X.age - X.age.mean()) * (X.dose - X.dose.mean()))
+    with pytest.raises(InputError, match="already has a column"):
+        add_products(X.assign(**{"age:dose": X.noise}), [("age", "dose")])
+
+
+def test_the_outcome_among_the_features_is_refused():
+    with pytest.raises(InputError, match="holds the outcome 'status'"):
+        two_stage(X.assign(status=y), y, positive="cancer")
+
+
+@pytest.mark.r
+def test_both_engines_give_the_same_stages():
+    native, in_r = (
+        two_stage(X, y, model=Network(threshold=1), positive="cancer", engine=engine)
+        for engine in ("native", "r")
+    )
+    assert (in_r.second_model.engine_, in_r.record["engine"]) == ("r", "r")
+    assert_allclose(in_r.second.effects.estimate, native.second.effects.estimate, atol=1e-10)

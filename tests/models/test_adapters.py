@@ -1,0 +1,207 @@
+"""Each kind of model, with its real library, against effects worked out from its predictions."""
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+import xgboost
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+from pdpe_r import InputError, explain
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+random = np.random.default_rng(4)
+X = pd.DataFrame(
+    {
+        "age": random.integers(20, 80, 300),
+        "dose": random.normal(size=300),
+        "sex": random.integers(0, 2, 300),
+    }
+)
+signal = (X.age - 50) / 20 - X.dose + X.sex
+y = (signal + random.logistic(size=300) > 0).astype(int).rename("y")
+words = y.map({0: "control", 1: "cancer"})
+three = pd.cut(signal + random.normal(size=300), [-9, 0, 1, 9], labels=["x", "y", "z"]).astype(str)
+race = random.choice(["white", "black", "other"], 300)
+
+
+def by_hand(predict, X=X):
+    def mean(**changes):
+        return np.mean(np.asarray(predict(X.assign(**changes)), dtype=float))
+
+    moved = [mean(**{name: X[name] + X[name].std()}) - mean() for name in ("age", "dose")]
+    return [*moved, mean(sex=1) - mean(sex=0)]
+
+
+def check(model, predict, X=X, **options):
+    """The effects are right, and right by name when the columns are reversed."""
+    for table in (X, X[X.columns[::-1]]):
+        effects = explain(model, table, **options).effects.set_index("feature").estimate
+        assert_allclose(effects[["age", "dose", "sex"]], by_hand(predict, X), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        MLPClassifier((8, 4), max_iter=30, random_state=0),
+        MLPClassifier((5,), activation="tanh", max_iter=30, random_state=0),
+        RandomForestClassifier(10, random_state=0),
+        make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(), ensemble=False)),
+        GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}),
+        xgboost.XGBClassifier(n_estimators=10, n_jobs=1),
+        lightgbm.LGBMClassifier(n_estimators=10, n_jobs=1, verbose=-1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_classifiers(model):
+    model.fit(X, y)
+    check(model, lambda d: model.predict_proba(d)[:, 1])
+    refitted = explain(model, X, y, pairs=None, refits=3, jobs=1)
+    assert (refitted.effects.std_error > 0).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LinearRegression(), MLPRegressor(hidden_layer_sizes=(6,), max_iter=20, random_state=0)],
+)
+def test_regressors(model):
+    model.fit(X, signal)
+    check(model, model.predict)
+    assert explain(model, X).output == "value"
+
+
+def test_a_pipeline_gets_its_text_columns():
+    table = X.assign(race=race)
+    encode = make_column_transformer((OneHotEncoder(), ["race"]), remainder=StandardScaler())
+    model = make_pipeline(encode, LogisticRegression()).fit(table, y)
+    check(model, lambda d: model.predict_proba(d)[:, 1], table)
+    result = explain(model, table, y, refits=3, jobs=1)
+    found = result.effects.set_index("contrast").loc["white vs black"]
+    black, _, white = model[-1].coef_[0, :3]
+    assert_allclose(found.estimate_logit, white - black)
+    assert found.conf_low < found.estimate < found.conf_high
+
+
+def test_boosted_trees_get_their_categories_and_missing_values():
+    table = X.assign(race=pd.Categorical(race), lab=X.dose.where(X.index % 5 > 0))
+    for model in (
+        HistGradientBoostingClassifier(max_iter=5),
+        xgboost.XGBClassifier(n_estimators=5, n_jobs=1, enable_categorical=True),
+        lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1),
+    ):
+        model.fit(table, y)
+        check(model, lambda d, model=model: model.predict_proba(d)[:, 1], table)
+    with pytest.raises(InputError, match="60 in 'lab'"):
+        explain(LogisticRegression().fit(X.assign(lab=0.5), y), X.assign(lab=table.lab))
+
+
+def test_lightgbm_names_with_spaces():
+    table = X.rename(columns={"age": "age in years"})
+    model = lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(table, y)
+    forward, backward = (explain(model, t).effects.estimate for t in (table, table.iloc[:, ::-1]))
+    assert_allclose(forward, backward[::-1])
+
+
+def test_boosters():
+    settings = {"objective": "binary:logistic", "nthread": 1}
+    booster = xgboost.train(settings, xgboost.DMatrix(X, y), 5)
+    check(booster, lambda d: booster.predict(xgboost.DMatrix(d)))
+    check(booster, lambda d: 1 - booster.predict(xgboost.DMatrix(d)), positive=0)
+    light = lightgbm.train(
+        {"objective": "binary", "verbose": -1, "num_threads": 1}, lightgbm.Dataset(X, y), 5
+    )
+    check(light, light.predict)
+    hinge = xgboost.train(settings | {"objective": "binary:hinge"}, xgboost.DMatrix(X, y), 1)
+    with pytest.raises(InputError, match="no probabilities"):
+        explain(hinge, X)
+
+
+def test_statsmodels():
+    data = X.assign(y=y, signal=signal, words=words)
+    for results in (
+        smf.logit("y ~ age * dose + C(sex)", data).fit(disp=0),
+        smf.glm("y ~ np.log(age) + dose + sex", data, family=sm.families.Binomial()).fit(),
+        smf.ols("signal ~ age + I(dose**2) + sex", data).fit(),
+    ):
+        check(results, results.predict)
+    assert list(explain(results, data).excluded) == ["y", "signal", "words"]
+    matrix = sm.Probit(y, sm.add_constant(X)).fit(disp=0)
+    check(matrix, lambda d: matrix.predict(sm.add_constant(d, has_constant="add")))
+    # statsmodels predicts the first level of a text outcome, here "cancer".
+    text = smf.glm("words ~ age + dose + sex", data, family=sm.families.Binomial()).fit()
+    check(text, text.predict, positive="cancer")
+    assert explain(text, X, positive="control").effects.estimate[0] < 0
+
+
+def test_one_class_of_several():
+    model = LogisticRegression(max_iter=500).fit(X, three)
+    check(model, lambda d: model.predict_proba(d)[:, 1], positive="y")
+    multinomial = sm.MNLogit(three, sm.add_constant(X)).fit(disp=0)
+    check(
+        multinomial,
+        lambda d: multinomial.predict(sm.add_constant(d, has_constant="add"))[2],
+        positive="z",
+    )
+    assert explain(model, X, three, positive="z").interactions.p_value.notna().all()
+    with pytest.raises(InputError, match="one of 'x', 'y', 'z'"):
+        explain(model, X)
+
+
+def test_the_positive_class_is_named_and_no_row_order_decides_it():
+    for order in (X.index, X.index[::-1]):
+        model = LogisticRegression().fit(X.loc[order], words[order])
+        result = explain(model, X.loc[order], words[order], positive="cancer")
+        assert np.sign(result.effects.estimate).tolist() == [1, -1, 1]
+        assert "y = cancer" in result.summary()
+    with pytest.raises(InputError, match="pass `positive`"):
+        explain(model, X)
+
+
+def test_arrays_and_frames_agree():
+    named, unnamed = (LogisticRegression().fit(table, y) for table in (X, X.to_numpy()))
+    expected = explain(named, X).effects
+    pd.testing.assert_frame_equal(explain(named, X.to_numpy()).effects, expected)
+    assert_allclose(explain(unnamed, X).effects.estimate, expected.estimate, atol=1e-6)
+    with pytest.raises(InputError, match="takes 3 columns by position"):
+        explain(unnamed, X.assign(extra=X.dose))
+    with pytest.raises(InputError, match="X lacks: 'sex'"):
+        explain(named, X.drop(columns="sex"))
+
+
+def test_a_function_that_returns_logits():
+    check(
+        lambda d: d.dose * d.sex + d.age / 50,
+        lambda d: expit(d.dose * d.sex + d.age / 50),
+        output="logit",
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (SVC().fit(X, y), "no probabilities"),
+        (LogisticRegression().fit(X, y).predict, "class labels"),
+        (LogisticRegression().fit(X, y).predict_proba, "one number a row"),
+        (LogisticRegression(), "not fitted"),
+        (LogisticRegression, "not the class"),
+        (lambda d: np.where(d.sex, "yes", "no"), "not numbers"),
+        ("model.rds", "not a model"),
+    ],
+)
+def test_what_gives_no_probabilities_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        explain(model, X)
