@@ -13,7 +13,7 @@ from pdpe_r.study.protocol import make_settings
 from pdpe_r.study.scenarios import PAPER_SCENARIOS
 
 IML_ROWS = 20
-REPLICATES = 20
+REPLICATES = 50
 
 
 def one_replicate(name: str) -> list[str]:

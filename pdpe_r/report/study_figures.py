@@ -19,7 +19,7 @@ LEADING_RANKS = 5
 def draw(chart: Chart) -> Figure:
     frame = chart.frame.reindex(columns=["term", "series", "estimate", "low", "high"])
     terms, series = frame["term"].nunique(), frame["series"].nunique()
-    row_height = 0.3 if chart.kind == "ranks" else max(0.3, 0.1 * series + 0.06)
+    row_height = 0.3 if chart.kind == "ranks" else max(0.3, 0.095 * series + 0.08)
     figure, axes = new_figure(WIDTH, 1.3 + terms * row_height)
     if chart.kind == "ranks":
         _ranks(axes, frame)
@@ -27,7 +27,7 @@ def draw(chart: Chart) -> Figure:
     else:
         _dots(axes, frame)
         axes.set_xlabel(as_text(chart.axis, 100))
-        columns = series if series <= 3 else -(-series // 2)
+        columns = series if series <= 3 else (series + 1) // 2
         figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     title = textwrap.fill(as_text(caption(chart), 200), 90)
     figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold", color=INK)
@@ -42,6 +42,7 @@ def _dots(axes: Axes, frame: pd.DataFrame) -> None:
     for position, (name, part) in enumerate(frame.groupby("series", sort=False)):
         y = terms.get_indexer(part["term"]) + 0.8 * ((position + 0.5) / count - 0.5)
         colour, marker = PALETTE[position % len(PALETTE)], MARKERS[position % len(MARKERS)]
+        axes.hlines(y, 0, part["estimate"], color=colour, linewidth=5, alpha=0.3)
         axes.hlines(y, part["low"], part["high"], color=colour, linewidth=1.3)
         axes.plot(part["estimate"], y, marker, color=colour, markersize=4, label=as_text(name))
     axes.set_yticks(range(len(terms)), [as_text(term) for term in terms])

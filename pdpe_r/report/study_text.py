@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from pandas.api import types
 
-from pdpe_r.report.text import format_cell, format_number, format_p
+from pdpe_r.report.text import format_cell, format_p
 from pdpe_r.study.findings import Chart, Claim, Table
 
 # A longer table is cut down to its marked rows in the terminal, and folded in the page.
@@ -22,17 +22,20 @@ def caption(exhibit: Table | Chart) -> str:
 
 
 def readable(frame: pd.DataFrame, *, intervals: bool = True) -> pd.DataFrame:
-    """Numbers at fixed digits with their intervals, and all marks in one last column."""
+    """Numbers at fixed digits with their intervals, then one column of ranks and one of marks."""
     columns = {}
     for name, values in frame.items():
         stem, _, end = str(name).rpartition("_")
-        if end in ("low", "high", "differs") and stem in frame:
+        if end in ("low", "high", "rank", "differs") and stem in frame:
             continue
         text = _formatted(values)
         if intervals and f"{name}_low" in frame:
             low, high = (_formatted(frame[f"{name}_{end}"], values) for end in ("low", "high"))
             text = _joined(text, low, high)
         columns[_heading(str(name))] = text
+    if ranks := [f"{name}_rank" for name in frame if f"{name}_rank" in frame]:
+        cells = zip(*(_formatted(frame[name]) for name in ranks), strict=True)
+        columns["Ranks"] = [", ".join(row) for row in cells]
     if marks := [name for name in frame if str(name).endswith("_differs")]:
         methods = [_heading(name.removesuffix("_differs")) for name in marks]
         columns["Differs"] = [
@@ -54,11 +57,9 @@ def marked_rows(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def our_value(claim: Claim) -> str:
-    digits = 4 if claim.published else 3
-    ours, low, high = (
-        "" if pd.isna(value) else format_number(value, digits)
-        for value in (claim.ours, claim.low, claim.high)
-    )
+    if pd.isna(claim.low) and float(claim.ours).is_integer():
+        return f"{claim.ours:,.0f}"
+    ours, low, high = _formatted(pd.Series([claim.ours, claim.low, claim.high], dtype=float))
     return _joined([ours], [low], [high])[0]
 
 

@@ -131,9 +131,9 @@ def _shap_summaries(records: Records, scenarios: list[Scenario]) -> list[Table |
     rows = [
         {
             "summary": label,
-            "top_feature": first.loc[top, column],
-            "top_feature_low": first.loc[top, f"{column}_low"],
-            "top_feature_high": first.loc[top, f"{column}_high"],
+            "relative_importance": first.loc[top, column],
+            "relative_importance_low": first.loc[top, f"{column}_low"],
+            "relative_importance_high": first.loc[top, f"{column}_high"],
             "same_signs": int((true[column] * true["regression"] > 0).sum()),
         }
         for column, label in SUMMARY_NAMES.items()
@@ -144,10 +144,9 @@ def _shap_summaries(records: Records, scenarios: list[Scenario]) -> list[Table |
     return [
         Table(
             "audit_shap_summaries",
-            "One set of Shapley values, summarised in six ways",
+            f"Six summaries of the same Shapley values: {top}, the top feature of scenario {name}",
             pd.DataFrame(rows),
-            f"The top feature is {top} in scenario {name}, as relative importance. Same signs "
-            f"counts agreement with the regression among the {len(true)} true terms of "
+            f"Same signs counts agreement with the regression among the {len(true)} true terms of "
             f"{', '.join(tables)}. The paper does not say how it turns each row's values (phi) "
             "into one score. The summary used here is inferred: of about a dozen candidates, it "
             "best gave the paper's one printed value and the symptoms that it describes, so "

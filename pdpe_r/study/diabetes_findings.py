@@ -9,7 +9,7 @@ from pdpe_r.study import diabetes
 from pdpe_r.study.findings import Chart, Claim, Section, Table, chart_frame
 from pdpe_r.study.protocol import DIABETES
 from pdpe_r.study.records import CHANGES, METHODS, PARTS, RATES, Records, of, t_quantile
-from pdpe_r.study.simulation_claims import NEAR
+from pdpe_r.study.simulation_claims import NEAR, SHAP
 from pdpe_r.study.simulation_exhibits import METHOD_NAMES, RELATIVE_AXIS
 
 PUBLISHED_RATES = {
@@ -20,7 +20,7 @@ PUBLISHED_RATES = {
     "test_sensitivity": 70.37,
     "test_specificity": 78.00,
 }
-PUBLISHED_FLAGGED = 20
+PUBLISHED_FLAGGED, PAIRS = 20, 28
 PUBLISHED_TERMS = ["Pregnancies:Age", "Insulin:DiabetesPedigreeFunction"]
 
 
@@ -118,9 +118,9 @@ def _kept_counts(records: Records) -> pd.Series:
 
 
 def _printed_numbers(splits: pd.DataFrame) -> Iterator[Claim]:
-    def compared(name: str, what: str, printed: str, value: float, ours: pd.Series) -> Claim:
+    def compared(name: str, what: str, printed: str, ours: pd.Series, most: int) -> Claim:
         half = t_quantile(len(ours)) * ours.std() * np.sqrt(1 + 1 / len(ours))
-        low, high = ours.mean() - half, ours.mean() + half
+        low, high = np.clip([ours.mean() - half, ours.mean() + half], 0, most)
         return Claim(
             f"diabetes_{name}",
             f"Diabetes: {what}",
@@ -128,16 +128,16 @@ def _printed_numbers(splits: pd.DataFrame) -> Iterator[Claim]:
             "mean, 95% prediction interval for one split",
             ours.mean(),
             "The paper's value lies in the interval.",
-            None if np.isnan(half) else low <= value <= high,
+            None if np.isnan(half) else low <= float(printed) <= high,
             low,
             high,
         )
 
     for name, value in PUBLISHED_RATES.items():
         what = f"{name.replace('_', ' ')}, %"
-        yield compared(name, what, f"{value:.2f}", value, 100 * splits[name])
-    flagged = PUBLISHED_FLAGGED
-    yield compared("flagged", "pairs flagged, of 28", str(flagged), flagged, splits["flagged"])
+        yield compared(name, what, f"{value:.2f}", 100 * splits[name], 100)
+    what = f"pairs flagged, of {PAIRS}"
+    yield compared("flagged", what, str(PUBLISHED_FLAGGED), splits["flagged"], PAIRS)
 
 
 def _kept_claim(kept: pd.Series, splits: int) -> Claim:
@@ -149,7 +149,7 @@ def _kept_claim(kept: pd.Series, splits: int) -> Claim:
         ", ".join(PUBLISHED_TERMS),
         f"splits, of {splits}, that keep the rarer of the two",
         int(counts.min()),
-        "Both are kept more often than any other product.",
+        f"Both are kept more often than any other product (here at most {rival} splits).",
         counts.min() > rival,
     )
 
@@ -185,7 +185,7 @@ def _agreement(relative: pd.DataFrame) -> Iterator[Claim]:
     )
     yield over_splits(
         "pdpe_closer",
-        "PDPE is closer to the regression than SHAP is",
+        f"PDPE is closer to the regression than {SHAP} is",
         "PDPE's mean gap in relative importance, over SHAP's",
         "below 1",
         gap("pdpe", "regression") / gap("shap", "regression"),

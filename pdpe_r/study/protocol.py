@@ -9,13 +9,8 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import quoted
 from pdpe_r.core.limits import check_limit
 from pdpe_r.models.engines import choose_engine
-from pdpe_r.study.scenarios import (
-    PAPER_SCENARIOS,
-    Scenario,
-    as_scenario,
-    read_scenarios,
-    whole_number,
-)
+from pdpe_r.models.training import whole_number
+from pdpe_r.study.scenarios import PAPER_SCENARIOS, Scenario, as_scenario, read_scenarios
 
 PAPER = "Pseudo Datasets Perturbation Effect, Scientific Reports, doi 10.1038/s41598-025-28840-7"
 STUDIES = ("all", "simulation", "diabetes", "breast-cancer")

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import combinations
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -20,18 +20,11 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import quoted
 from pdpe_r.core.limits import MAX_ROWS, check_limit
 from pdpe_r.models.engines import choose_engine
+from pdpe_r.models.training import whole_number
 
 MAX_SCENARIO_FEATURES = 200
 MAX_SIMULATED_CELLS = 500_000_000
 MAX_BASE_SEED = 2_000_000_000
-
-
-def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not is_whole or value < least or (most is not None and value > most):
-        span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
-    return int(value)
 
 
 def _position(name: Any) -> int:

@@ -12,7 +12,7 @@ from pdpe_r.study.findings import Claim
 from pdpe_r.study.protocol import Settings
 from pdpe_r.study.records import CHANGES, METHODS, Records, summarise, with_interval
 from pdpe_r.study.scenarios import Scenario
-from pdpe_r.study.simulation_exhibits import METHOD_NAMES, importance, stability
+from pdpe_r.study.simulation_exhibits import importance, stability
 
 # The relative importance of X1 in scenario 2-1, with its interval.
 PUBLISHED_X1 = {"regression": (0.2609, 0.2579, 0.2640), "shap": (0.5058, 0.4979, 0.5137)}
@@ -20,6 +20,9 @@ PUBLISHED_X1 = {"regression": (0.2609, 0.2579, 0.2640), "shap": (0.5058, 0.4979,
 NEAR = 0.02
 # A coefficient b moves a probability of one half by about b / 4.
 LOGISTIC_SLOPE = 0.25
+# Every verdict on SHAP rests on a summary that the paper does not state.
+SHAP = "SHAP (inferred summary)"
+_LABELS = {"regression": "regression", "pdpe": "PDPE", "shap": SHAP}
 
 
 def simulation_claims(records: Records, settings: Settings) -> Iterator[Claim]:
@@ -54,7 +57,7 @@ def _printed_numbers(x1: pd.Series) -> Iterator[Claim]:
         ours, low, high = x1[with_interval(method)]
         yield Claim(
             f"x1_{method}",
-            f"Scenario 2-1: relative importance of X1, {METHOD_NAMES[method]}",
+            f"Scenario 2-1: relative importance of X1, {_LABELS[method]}",
             f"{value:.4f} ({least:.4f}, {most:.4f})",
             "mean, 95% interval",
             ours,
@@ -70,7 +73,7 @@ def _largest(key: str, statement: str, what: str, summary: pd.DataFrame, column:
     sizes = summary[column].abs().fillna(-1).to_numpy()
     ours, low, high = summary[with_interval(column)].iloc[sizes.argmax()]
     measure = f"largest mean {what}, 95% interval"
-    rule = f"It is within {NEAR} of zero."
+    rule = f"The largest mean is within {NEAR} of zero."
     return Claim(key, statement, "", measure, ours, rule, abs(ours) < NEAR, low, high)
 
 
@@ -78,21 +81,21 @@ def _null_claims(records: Records, scenarios: list[Scenario]) -> Iterator[Claim]
     names = _names(scenarios)
     scores = pd.concat(summarise(records.scores(each.name), "term", METHODS) for each in scenarios)
     scores[with_interval("regression")] *= LOGISTIC_SLOPE
-    for method, label in METHOD_NAMES.items():
+    for method, label in _LABELS.items():
         what = "coefficient / 4" if method == "regression" else "score"
-        statement = f"With no signal ({names}), scores are near zero: {label}"
+        statement = f"In {names}, with no signal, scores are near zero: {label}"
         yield _largest(f"null_{method}", statement, what, scores, method)
     joint = pd.concat(records.pair_summary(each.name) for each in scenarios)
-    statement = f"With no signal ({names}), joint effects are near zero"
+    statement = f"In {names}, with no signal, joint effects are near zero"
     yield _largest("null_joint", statement, "joint effect", joint, "joint")
     ratio = scores["pdpe"].abs().mean() / scores["shap"].abs().mean()
     yield Claim(
         "null_pdpe_smaller",
-        f"With no signal ({names}), PDPE is closer to zero than SHAP",
+        f"In {names}, with no signal, PDPE is closer to zero than {SHAP}",
         "",
         "average size of PDPE's mean scores, over SHAP's",
         ratio,
-        "It is below 1.",
+        "The ratio is below 1.",
         ratio < 1,
     )
 
@@ -112,20 +115,21 @@ def _share(key: str, statement: str, what: str, agree: pd.Series) -> Claim:
     """A claim that something is so in every case."""
     measure = f"{what}, of {len(agree)}"
     ours = int(agree.sum()) if len(agree) else nan
-    return Claim(key, statement, "", measure, ours, "It is so for all.", bool(agree.all()))
+    rule = f"The count is {len(agree)} of {len(agree)}."
+    return Claim(key, statement, "", measure, ours, rule, bool(agree.all()))
 
 
 def _agreement_claims(true: pd.DataFrame, names: str) -> Iterator[Claim]:
     for aspect in ("sign", "rank"):
         yield _share(
             f"pdpe_{aspect}s",
-            f"PDPE's {aspect}s agree with the regression's ({names})",
+            f"In {names}, PDPE's {aspect}s agree with the regression's",
             f"true terms with the same {aspect}",
             ~true["pdpe_differs"].str.contains(aspect),
         )
     yield _share(
         "shap_signs",
-        f"SHAP misses negative signs ({names})",
+        f"In {names}, {SHAP} misses negative signs",
         "negative true terms that SHAP makes positive",
         true.loc[true["regression"] < 0, "shap"] > 0,
     )
@@ -139,7 +143,7 @@ def _shap_claims(tables: list[pd.DataFrame], names: str) -> Iterator[Claim]:
     above = shap.min(axis=1) > regression.max(axis=1)
     yield Claim(
         "shap_top",
-        f"SHAP overweights the top feature ({names})",
+        f"In {names}, {SHAP} overweights the top feature",
         "",
         "SHAP's share over the regression's, at its smallest",
         ratio,
@@ -149,7 +153,7 @@ def _shap_claims(tables: list[pd.DataFrame], names: str) -> Iterator[Claim]:
     moved = [(table["shap_rank"] != table["regression_rank"]).fillna(True) for table in ranked]
     yield _share(
         "shap_ranks",
-        f"SHAP keeps the top rank, but reorders ranks 2 to 5 ({names})",
+        f"In {names}, {SHAP} keeps rank 1 but reorders ranks 2 to 5",
         "scenarios where it does",
         pd.Series([not each.iloc[0] and each.iloc[1:5].any() for each in moved]),
     )
@@ -159,7 +163,7 @@ def _selection_claim(records: Records, scenarios: list[Scenario]) -> Claim:
     pairs = ", ".join(dict.fromkeys(pair for each in scenarios for pair in each.interactions))
     return _share(
         "interaction_found",
-        f"Stage one selects {pairs} and no other pair ({_names(scenarios)})",
+        f"In {_names(scenarios)}, stage one selects {pairs} and no other pair",
         "scenarios where it does",
         pd.Series([set(records.selected_pairs(s.name)) == set(s.interactions) for s in scenarios]),
     )
@@ -172,10 +176,10 @@ def _stability_claim(records: Records, scenarios: list[Scenario], replicates: in
         gap = max(table.groupby("term").diff().abs().max(axis=None) for table in tables)
     return Claim(
         "stable",
-        f"100 and 500 replicates give close results ({_names(scenarios)})",
+        f"In {_names(scenarios)}, 100 and 500 replicates give close results",
         "",
         "largest gap in relative importance between the first fifth and all",
         gap,
-        "It is below 0.01. Only a run of 500 replicates or more decides.",
+        "The gap is below 0.01. Only a run of 500 replicates or more decides.",
         gap < 0.01,
     )

@@ -99,8 +99,8 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
             _key("table_scores", scenario),
             f"{where}: relative importance",
             table.reset_index(),
-            f"{INTERVALS} Marks show where a term of the true outcome differs from the "
-            "regression in sign or in rank.",
+            f"{INTERVALS} Ranks follow the order of the columns. Marks show where a term of the "
+            "true outcome differs from the regression in sign or in rank.",
             main=True,
         )
     else:
