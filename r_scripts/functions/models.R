@@ -195,6 +195,8 @@ predict_model <- function(model, data, class_number = NULL, predict = NULL) {
   if (!is.numeric(predictions)) {
     refuse("The R model predicted a ", class(predictions)[1], ". It must give probabilities.")
   }
+  # Copying a vector's row names, as as.double would, takes longer than most predictions.
+  predictions <- unname(predictions)
   if (NCOL(predictions) > 1) {
     if (is.null(class_number)) refuse("The R model has several outcomes. Pass a predict function.")
     return(as.double(predictions[, class_number]))

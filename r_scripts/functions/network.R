@@ -62,7 +62,7 @@ trained_weights <- function(...) {
 
 #' An `nn` object that neuralnet's `predict` and `plot` accept. It holds no training rows.
 network_from_weights <- function(weights, inputs, response = "y", linear_output = FALSE,
-                                 steps = NA, gradient = NA, error = NA) {
+                                 steps = NA, gradient = NA) {
   loadNamespace("neuralnet")
   hidden <- lapply(seq_len(length(weights) - 1), function(layer) {
     paste0(layer, "layhid", seq_len(ncol(weights[[layer]])))
@@ -71,8 +71,9 @@ network_from_weights <- function(weights, inputs, response = "y", linear_output 
     function(from, to) paste0(c("Intercept", from), ".to.", rep(to, each = length(from) + 1)),
     c(list(inputs), hidden), c(hidden, list(response))
   )
+  # The error is unknown without the rows. NA would break plot(rep = "best").
   results <- matrix(
-    c(error, gradient, steps, unlist(weights)),
+    c(Inf, gradient, steps, unlist(weights)),
     dimnames = list(c("error", "reached.threshold", "steps", unlist(edges)), NULL)
   )
   # Made in the base environment, so that a saved network carries nothing else with it.

@@ -23,3 +23,28 @@ network_shapley <- function(members, inputs, ...) {
   predict <- ensemble_predictor(members)
   iml_shapley(function(newdata) predict(newdata[inputs]), ...)
 }
+
+#' The `phi` of `iml_shapley`, some hundred times sooner: iml's own draws, without its data frames.
+replayed_shapley <- function(predict, rows, background, samples = 100, seed = 1) {
+  rows <- as.matrix(rows)
+  background <- as.matrix(background)
+  p <- ncol(rows)
+  draws <- seq_len(samples)
+  one_row <- function(i) {
+    pool <- sample.int(nrow(background), samples, replace = TRUE)
+    turn <- matrix(0L, samples, p)
+    other <- integer(samples)
+    for (draw in draws) {
+      turn[draw, sample.int(p)] <- seq_len(p)
+      other[draw] <- pool[sample.int(samples, 1)]
+    }
+    # Each draw walks from its background row to row i, one feature a turn.
+    walked <- turn[rep(draws, p + 1), ] <= rep(0:p, each = samples)
+    mixed <- background[rep(other, p + 1), ]
+    mixed[walked] <- rep(rows[i, ], each = nrow(mixed))[walked]
+    predictions <- predict(mixed)
+    after <- c(turn) * samples + draws
+    colMeans(matrix(predictions[after] - predictions[after - samples], samples))
+  }
+  with_seed(seed, t(vapply(seq_len(nrow(rows)), one_row, numeric(p))))
+}

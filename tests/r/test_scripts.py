@@ -1,0 +1,69 @@
+"""The R scripts as R users run them, under Rscript."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import pdpe_r
+from pdpe_r.r.installation import r_home, scripts_folder
+
+pytestmark = pytest.mark.r
+
+
+def rscript(*arguments):
+    return subprocess.run(
+        [r_home() / "bin" / "Rscript", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"RETICULATE_PYTHON": sys.executable},
+    )
+
+
+def test_the_interface_for_r_users(tmp_path):
+    # testthat writes beside its tests, so they run from a copy.
+    folder = shutil.copytree(Path(__file__).parent / "testthat", tmp_path / "tests/r/testthat")
+    (tmp_path / "r_scripts").symlink_to(scripts_folder())
+    run = rscript("-e", "testthat::test_dir(commandArgs(TRUE), reporter = 'check')", folder)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "FAIL 0 | WARN 0 | SKIP 0" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "tables", "figure"),
+    [
+        ("2-2", {"replicates": 1}, {"table_4", "table_s4", "table_s5"}, "figure_11"),
+        ("3-1", {"replicates": 2}, {"table_5", "table_6", "changes_3-1", "joint_3-1"}, "figure_14"),
+        ("diabetes", {"replicates": 5}, {"diabetes_accuracy", "table_9", "table_s6", "table_s7"}, "figure_16"),
+    ],
+)
+def test_pure_r_writes_pythons_tables(tmp_path, study, options, tables, figure):
+    run = rscript(
+        scripts_folder() / "replicate.R", study, "--out", tmp_path, "--iml-rows", int(study == "2-2"),
+        "--replicates", options["replicates"],
+    )  # fmt: skip
+    assert run.returncode == 0, run.stderr
+    which = {"study": study} if study == "diabetes" else {"scenarios": [study]}
+    expected = pdpe_r.replicate(**which, **options, engine="native", jobs=1).tables
+    assert {path.stem for path in (tmp_path / "tables").iterdir()} == tables
+    for name in tables:
+        python = expected[name].drop(columns=["pdpe_differs", "shap_differs"], errors="ignore")
+        in_r = pd.read_csv(tmp_path / "tables" / f"{name}.csv")
+        assert_frame_equal(in_r, python, check_dtype=False, rtol=1e-8, atol=1e-12)
+    assert (tmp_path / "figures" / f"{figure}.png").stat().st_size > 10_000
+
+
+def test_pure_r_refuses_bad_options_and_a_used_folder(tmp_path):
+    (tmp_path / "earlier.csv").touch()
+    for words, message in {
+        ("4-1",): "Usage",
+        ("2-1", "--replicates", "many"): "--replicates must be a whole number",
+        ("2-1",): "not an empty folder",
+    }.items():
+        run = rscript(scripts_folder() / "replicate.R", *words, "--out", tmp_path)
+        assert (run.returncode, message in run.stderr) == (1, True)
