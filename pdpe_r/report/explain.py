@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pdpe_r.analysis.stages_result import TwoStage
-from pdpe_r.analysis.wording import paragraph, quantity
+from pdpe_r.analysis.wording import quantity
 from pdpe_r.report import explain_findings as findings
 from pdpe_r.report import plots, tables
 from pdpe_r.report.explain_account import Account
@@ -51,7 +51,7 @@ class Report:
             notes.append("The model was not refitted, so there are no intervals.")
         return [
             *self.account.cautions,
-            *(note.replace("; pass `fit`", "").replace("`", "") for note in notes),
+            *(note.replace("; pass `fit`", "") for note in notes),
         ]
 
     @cached_property
@@ -150,12 +150,13 @@ class Report:
             ],
             findings.interaction_findings(first),
             [self._quality_line()] if len(self.result.quality) else [],
-            [f"Left out {name}: {why}." for name, why in list(account.left_out.items())[:10]],
+            [
+                " ".join(account.file_notes[:10]),
+                *(f"Left out {name}: {why}." for name, why in list(account.left_out.items())[:10]),
+            ],
             ["Check:", *(f"- {caution}" for caution in self.cautions)] if self.cautions else [],
         ]
-        return "\n\n".join(
-            "\n".join(paragraph(printable(line)) for line in block) for block in blocks if block
-        )
+        return "\n\n".join("\n".join(map(printable, block)) for block in blocks if any(block))
 
     def _quality_line(self) -> str:
         table = self.exhibits["quality"][1]

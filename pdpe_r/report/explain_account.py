@@ -1,5 +1,6 @@
 """What happened to a file on its way to the analysis. Reading fills it in; the report shows it."""
 
+import shlex
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -47,6 +48,11 @@ class Account:
                 f"Columns with too many missing values were not used ({', '.join(empty)})."
             )
         return " ".join(sentences)
+
+
+def as_option(option: str, value: str) -> str:
+    """An option to paste into a command, in the backticks that the page shows as code."""
+    return f"`{option} {shlex.quote(value)}`"
 
 
 def _described(values: pd.Series) -> str:

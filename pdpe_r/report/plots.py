@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.analysis.wording import MOSTLY_CANCELLED
+from pdpe_r.analysis.wording import cancels
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.outcome import label_text
 from pdpe_r.report.style import (
@@ -23,6 +23,7 @@ from pdpe_r.report.style import (
     INK,
     MARKERS,
     PALETTE,
+    WASH,
     as_text,
     new_figure,
 )
@@ -51,10 +52,10 @@ def forest(result: Explanation, most: int = 30) -> Figure:
             handles += dots
             labels.append(_group_label(result, group))
 
-    cancels = (shown["estimate"].abs() < MOSTLY_CANCELLED * shown["mean_absolute"]).to_numpy()
-    if cancels.any():
-        size = units.factor * shown["mean_absolute"][cancels]
-        handles.append(axes.barh(np.flatnonzero(cancels), 2 * size, 0.6, -size, color=GRID))
+    cancelled = cancels(shown).to_numpy()
+    if cancelled.any():
+        size = units.factor * shown["mean_absolute"][cancelled]
+        handles.append(axes.barh(np.flatnonzero(cancelled), 2 * size, 0.6, -size, color="#CDD5DD"))
         labels.append("± mean size of row effects that cancel")
     if handles:
         _legend(figure, handles, labels)
@@ -115,11 +116,12 @@ def heat_map(result: Explanation, most: int = 20) -> Figure:
     figure, grid = new_figure(
         width, rows * (side + 0.8 * margin + 0.3) + 0.7, rows, columns, squeeze=False, sharey=True
     )
-    largest = max(np.nan_to_num(table["estimate"].abs().max()) for table in cells.values())
-    # Rounding error in an additive model must not fill the colour scale.
-    limit = max(units.factor * largest, 10.0**-units.decimals)
+    # Contrasts that are slight beside the main effects must look slight.
+    sizes = [table["estimate"] for table in cells.values()] + [result.effects["estimate"] / 3]
+    limit = units.factor * np.nan_to_num(pd.concat(sizes).abs().max()) or 1
+    some_tested = any(table["p_adjusted"].notna().any() for table in cells.values())
     for axes, (title, table) in zip(grid.flat, cells.items(), strict=False):
-        image = _draw_pairs(axes, table, names, units, limit, numbers=side / len(names) > 0.36)
+        image = _draw_pairs(axes, table, names, units, limit, side / len(names) > 0.36, some_tested)
         axes.set_title(title, fontsize=10, color=INK)
     for axes in grid.flat[len(cells) :]:
         axes.set_visible(False)
@@ -168,6 +170,8 @@ def _effect_axes(result: Explanation, shown: pd.DataFrame, pitch: float) -> tupl
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color=GRID)
+    for y in range(0, len(shown), 2):
+        axes.axhspan(y - 0.5, y + 0.5, color=WASH, linewidth=0, zorder=0)
     axes.axvline(0, color=GREY, linewidth=1)
     axes.set_xlabel(fill(as_text(units_of(result).heading, 120), 70))
 
@@ -229,10 +233,10 @@ def _draw_pairs(
     units: Units,
     limit: float,
     numbers: bool,
+    some_tested: bool,
 ) -> AxesImage:
     position = {name: at for at, name in enumerate(names)}
     values = np.full((len(names) - 1,) * 2, np.nan)
-    some_tested = table["p_adjusted"].notna().any()
     for pair in table[table["feature_1"].isin(names) & table["feature_2"].isin(names)].itertuples():
         x, y = sorted((position[pair.feature_1], position[pair.feature_2]))
         values[y - 1, x] = value = units.factor * pair.estimate
@@ -250,11 +254,15 @@ def _draw_pairs(
     axes.set_yticks(range(len(values)), labels[1:])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    edges = np.arange(len(names)) - 0.5
+    for draw in (axes.hlines, axes.vlines):
+        draw(edges, edges[0], edges[-1], color="white", linewidth=1.5, zorder=0.9)
     return axes.imshow(values, DIVERGING, Normalize(-limit, limit), interpolation="none")
 
 
 def _pair_key(result: Explanation, shown: int, total: int, groups: int) -> str:
-    table, alpha = result.interactions, result.record["alpha"]
+    table = pd.concat([result.overall.interactions, result.interactions])
+    alpha = result.record["alpha"]
     if table["p_adjusted"].isna().all():
         lines = ["No pair was tested, so none is marked as an interaction."]
     else:

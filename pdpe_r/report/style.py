@@ -9,6 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from pdpe_r.report.text import printable
 
@@ -16,7 +17,7 @@ from pdpe_r.report.text import printable
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
 BLUE, ORANGE, GREEN = PALETTE[:3]
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")
-INK, GREY, GRID = "#1F2933", "#6B7785", "#E4E8EC"
+INK, GREY, GRID, WASH = "#1F2933", "#6B7785", "#E4E8EC", "#F4F7F9"
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#F7F7F7", ORANGE])
 
 
@@ -31,7 +32,8 @@ def new_figure(
     width: float = 7.5, height: float = 4.0, rows: int = 1, columns: int = 1, **layout: Any
 ) -> tuple[Figure, Any]:
     """A figure, in inches, and its axes as `Figure.subplots` gives them."""
-    figure = Plot(figsize=(width, height), layout="constrained", facecolor="white")
+    margins = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.06)
+    figure = Plot(figsize=(width, height), layout=margins, facecolor="white")
     axes = figure.subplots(rows, columns, **layout)
     for each in figure.axes:
         _dress(each)

@@ -1,5 +1,6 @@
 """Which of a file's columns become features."""
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,16 +9,22 @@ import pandas as pd
 from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.cells import MISSING, spelling_key, tidy
 from pdpe_r.cli.reading.choices import Choices
-from pdpe_r.cli.reading.columns import Column, blank_out, read_column
+from pdpe_r.cli.reading.columns import FEW_VALUES, Column, blank_out, read_column
 from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import close_gaps
 from pdpe_r.cli.reading.table import Table, unnamed
 from pdpe_r.core.errors import InputError
+from pdpe_r.core.frames import select_columns
 from pdpe_r.core.outcome import label_text
+from pdpe_r.core.predictor import Predictor
 from pdpe_r.core.screening import reason_to_exclude
-from pdpe_r.report.explain_account import Account
+from pdpe_r.report.explain_account import Account, as_option
 
 MANY_LEVELS = 50
+FOLLOW_UP_NAME = re.compile(
+    r"(?i)((f|fu|os|[pdr]fs|surv|survival|follow.?up).?)?time"
+    r"|(fu|os|[pdr]fs|surv|survival|follow.?up).?(days|weeks|months|years)|follow.?up"
+)
 
 
 class Candidates:
@@ -53,7 +60,7 @@ class Candidates:
             {v: text for v, text in texts.items() if spelling_key(text) not in MISSING}
         )
 
-    def usable(self, rows: pd.Index) -> pd.DataFrame:
+    def usable(self, rows: pd.Index, for_classes: bool) -> pd.DataFrame:
         """The columns to fit a model on, without gaps."""
         choices, left_out = self.choices, self.account.left_out
         asked: dict[str | None, str] = dict.fromkeys(choices.exclude, "excluded on request")
@@ -61,6 +68,12 @@ class Candidates:
         for name in self.names:
             if reason := asked.get(name) or self._reason_to_leave_out(name):
                 left_out[name] = reason
+            elif for_classes and self._is_follow_up(name):
+                left_out[name] = "looks like follow-up time"
+                self.account.cautions.append(
+                    f"{name} was left out as follow-up time, which is known only with the outcome. "
+                    f"If it is known beforehand, add {as_option('--keep', name)}."
+                )
         columns = {name: self.read(name).values for name in self.names if name not in left_out}
         X = close_gaps(self._frame(columns, rows), self.account, choices.keep, choices.impute)
         for name, values in X.items():
@@ -80,19 +93,14 @@ class Candidates:
                 columns=[*choices.exclude, choices.cluster, choices.weights], errors="ignore"
             )
         predictor = as_predictor(model, X, positive=positive)
-        used = [str(name) for name in predictor.columns or X.columns]
+        select_columns(X, predictor.columns or ())
+        used = [name for name in X if name in (predictor.columns or X.columns)]
         self.account.left_out |= {n: "not used by the model" for n in self.names if n not in used}
         for name in used:
             self.read(name)
         X = X[used]
-        if (incomplete := X[X.isna().any(axis=1)]).empty:
+        if not X.isna().any(axis=None) or (not choices.impute and _accepts_gaps(predictor, X)):
             return X
-        if not choices.impute:
-            try:
-                predictor(incomplete)
-                return X
-            except InputError:
-                pass
         return close_gaps(X, self.account, used, choices.impute)
 
     def _as_trained(self, name: str) -> pd.Series:
@@ -125,9 +133,22 @@ class Candidates:
             return f"text with {count:,} different values; merge them, or state its kind to use it"
         return None
 
+    def _is_follow_up(self, name: str) -> bool:
+        wanted = name in self.choices.keep or self.choices.kind(name)
+        named = not wanted and FOLLOW_UP_NAME.fullmatch(name) is not None
+        return named and self.read(name).values.nunique() > FEW_VALUES
+
     def _frame(self, columns: dict[str, pd.Series], rows: pd.Index) -> pd.DataFrame:
         if not columns:
             reasons = [f"{name!r}: {why}." for name, why in self.account.left_out.items()]
             raise InputError(" ".join(["No column is left to explain the target.", *reasons[:4]]))
         frame = pd.DataFrame(columns, copy=False)
         return frame if len(frame) == len(rows) else frame.loc[rows]
+
+
+def _accepts_gaps(predictor: Predictor, X: pd.DataFrame) -> bool:
+    try:
+        predictor(X[X.isna().any(axis=1)])
+    except Exception:  # Any other fault of the model's shows again on the complete rows.
+        return False
+    return True

@@ -1,22 +1,24 @@
 """Signs in the data that only its owner can judge, each with the option that acts on it."""
 
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.disguises import FEW_ROWS, numbers_of
 from pdpe_r.cli.reading.table import Table
 from pdpe_r.core.frames import quoted
-from pdpe_r.core.outcome import label_text
+from pdpe_r.core.outcome import in_order, label_text
 from pdpe_r.core.screening import IDENTIFIER_NAME
+from pdpe_r.report.explain_account import as_option
 
-FOLLOW_UP_NAME = re.compile(
-    r"(?i)(\w{0,2}time|\w*follow.?up\w*|surv(ival)?.?(time|days|months|years)|(os|[pdr]fs).(days|months))"
+CODE_NAME = re.compile(
+    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|region|zip|code)$"
 )
 ROWS_FOR_EACH_FEATURE = 10
 
@@ -30,17 +32,21 @@ def cautions_about(
     treatment: dict[str, Any],
 ) -> Iterator[str]:
     """`all_y` is the outcome before incomplete rows were dropped."""
-    is_class = choices.positive is not None or y.nunique() <= 2
+    positive = treatment["positive"]
+    if positive is None and y.nunique() == 2:
+        positive = in_order(y.unique())[1]
+    if positive is not None:
+        y, all_y = y == positive, all_y == positive
     yield from _doubtful_values(X[[name for name in X if name not in choices.kinds]])
-    if is_class:
+    if positive is not None:
         yield from _leaks(X, y)
-    yield from _lost_rows(y, all_y, is_class)
+    yield from _lost_rows(y, all_y, positive)
     yield from _levels(X, treatment, choices)
     if choices.cluster is None:
         yield from _repeated_identifiers(table.frame.drop(columns=[*X.columns, y.name]))
-    rows, what = (
-        (y.value_counts().min(), "rows in the rarest class") if is_class else (len(y), "rows")
-    )
+    rows, what = len(y), "rows"
+    if positive is not None:
+        rows, what = y.value_counts().min(), "rows in the rarer class"
     if rows < ROWS_FOR_EACH_FEATURE * X.shape[1]:
         yield (
             f"There are {rows:,} {what} for {X.shape[1]:,} features, under "
@@ -50,8 +56,8 @@ def cautions_about(
 
 def _option(option: str, names: list[str], value: str = "") -> str:
     if any("," in name for name in names):
-        return " ".join(f"{option} {shlex.quote(name + value)}" for name in names)
-    return f"{option} {shlex.quote(','.join(names) + value)}"
+        return " ".join(as_option(option, name + value) for name in names)
+    return as_option(option, ",".join(names) + value)
 
 
 def _doubtful_values(X: pd.DataFrame) -> Iterator[str]:
@@ -66,39 +72,37 @@ def _doubtful_values(X: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _decides(values: pd.Series, y: pd.Series) -> bool:
+    if types.is_any_real_numeric_dtype(values):
+        return values[y].min() > values[~y].max() or values[y].max() < values[~y].min()
+    return not values[y].isin(values[~y].unique()).any()
+
+
 def _leaks(X: pd.DataFrame, y: pd.Series) -> Iterator[str]:
+    # A few rows of each class clear nearly every column.
+    few = np.concatenate([np.flatnonzero(y)[:100], np.flatnonzero(~y)[:100]])
     for name, values in X.items():
-        if len(numbers_of(values)):
-            spans = values.groupby(y, observed=True).agg(["min", "max"]).sort_values("min")
-            decides = (spans["min"].to_numpy()[1:] > spans["max"].to_numpy()[:-1]).all()
-        else:
-            decides = (y.groupby(values, observed=True).nunique() == 1).all()
-        if decides:
-            problem = f"alone decides {y.name} in every row, so it may be derived from it"
-        elif FOLLOW_UP_NAME.fullmatch(name):
-            problem = "may be follow-up time, which is known only once the outcome is"
-        else:
-            continue
-        yield f"{name} {problem}. If so, add {_option('--exclude', [name])}."
+        if _decides(values.iloc[few], y.iloc[few]) and _decides(values, y):
+            yield (
+                f"{name} alone decides {y.name} in every row. If one was derived from the other, "
+                f"add {_option('--exclude', [name])}."
+            )
 
 
-def _lost_rows(y: pd.Series, all_y: pd.Series, is_class: bool) -> Iterator[str]:
+def _lost_rows(y: pd.Series, all_y: pd.Series, positive: Hashable | None) -> Iterator[str]:
     if len(y) > 0.9 * len(all_y):
         return
     lost = all_y.drop(y.index)
-    if is_class:
-        rarest = y.value_counts().idxmin()
-        outcome = (
-            f"{y.name} is {label_text(rarest)} in {(lost == rarest).mean():.0%} of them, against "
-            f"{(y == rarest).mean():.0%} of the rows used"
-        )
+    if positive is None:
+        outcome = f"Their mean {y.name} is {lost.mean():.4g}, against {y.mean():.4g} in the rest"
     else:
         outcome = (
-            f"Their mean {y.name} is {lost.mean():.4g}, against {y.mean():.4g} in the rows used"
+            f"{y.name} is {label_text(positive)} in {lost.mean():.0%} of them, against "
+            f"{y.mean():.0%} of the rest"
         )
     yield (
         f"{len(lost):,} of {len(all_y):,} rows were left out for missing values. {outcome}. "
-        "To keep more rows, --exclude the emptiest columns or add --impute."
+        "To keep more rows, `--exclude` the emptiest columns or add `--impute`."
     )
 
 
@@ -114,11 +118,14 @@ def _levels(X: pd.DataFrame, treatment: dict[str, Any], choices: Choices) -> Ite
                     f"{name} has under {FEW_ROWS} rows at {quoted(rare, 5)}, too few to estimate "
                     "well. Look for a misspelling, or merge levels."
                 )
-        elif not choices.kind(name) and disguises.code_counts(numbers) is not None:
+        elif not choices.kind(name) and (
+            disguises.code_counts(numbers) is not None
+            or (CODE_NAME.search(name) and disguises.are_whole(numbers))
+        ):
             slopes.append(name)
     if slopes:
         yield (
-            f"The few whole numbers in {', '.join(slopes)} were read as quantities. If they are "
+            f"The whole numbers in {', '.join(slopes)} were read as quantities. If they are "
             f"codes for categories, add {_option('--kind', slopes, '=categorical')}."
         )
 

@@ -74,7 +74,11 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark that most cells prove: "12,5" proves a comma, and "1,234" proves nothing."""
     votes: Counter[str] = Counter()
     for text in texts:
-        marks = [mark for mark in ".," if read_number(text, mark) is not None]
+        marks = [
+            mark for mark in ".," if not text.isdigit() and read_number(text, mark) is not None
+        ]
         if len(marks) == 1:
-            votes.update(marks)
+            votes[marks[0]] += 1
+            if votes.total() == 100:
+                break
     return votes.most_common(1)[0][0] if votes else None

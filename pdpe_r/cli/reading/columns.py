@@ -5,6 +5,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from numbers import Number
 
 import numpy as np
@@ -22,8 +23,8 @@ SAMPLE = 500
 # With more distinct values than this, "12 kg" is a measurement and not the name of a group.
 FEW_VALUES = 7
 MEASUREMENT = re.compile(
-    r"(?P<before>[<>≤≥~$€£¥]?=? ?)(?P<number>[-+−]?\d[\d.,' ]*?)"
-    r" ?(?P<after>([^\d\s.,:/+-]\D{0,10}[23]?)?)"
+    r"(?P<bound>[<>≤≥~]?=?) ?(?P<currency>[$€£¥]?) ?(?P<number>[-+−]?\d[\d.,' ]*?)"
+    r" ?(?P<unit>([^\d\s.,:/+-]\D{0,10}[23]?)?)"
 )
 GENOTYPE = re.compile(r"([a-z])/?\1")
 
@@ -148,9 +149,11 @@ def _numbers(
     typed = {at: text for at, text in given.items() if not isinstance(raw[at], Number)}
     for at in given.keys() - typed.keys():
         numbers[at] = raw[at]
-    unit = _shared_unit(typed.values()) if len(typed) == len(given) else ""
-    if unit:
-        typed = {at: text.replace(unit, "").strip() for at, text in typed.items()}
+    unit, bare = _usual_unit(typed)
+    if 2 * len(bare) > len(given):
+        typed |= bare
+    else:
+        unit = ""
 
     def refuse(at: int, problem: str) -> InputError:
         row = values.index[np.argmax(codes == at)]
@@ -171,21 +174,18 @@ def _numbers(
                 at, "whose mark may be decimal or thousands. Add --decimal . or --decimal ,"
             )
         numbers[at] = number
-    return numbers, [f"the unit {unit!r} removed from each value"] * bool(unit)
+    return numbers, [f"the unit {unit!r} removed"] * bool(unit)
 
 
-def _shared_unit(texts: Collection[str]) -> str:
-    units = set()
-    for text in texts:
-        match = MEASUREMENT.fullmatch(text)
-        if (
-            not match
-            or not (unit := (match["before"] + match["after"]).strip())
-            or unit[0] in "<>≤≥"
-        ):
-            return ""
-        units.add(unit)
-    return units.pop() if len(units) == 1 else ""
+def _usual_unit(texts: dict[int, str]) -> tuple[str, dict[int, str]]:
+    """The commonest unit, and the bare numbers of the cells that carry it."""
+    by_unit: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    if any(not cells.is_number(text) for text in islice(texts.values(), SAMPLE)):
+        for at, text in texts.items():
+            match = MEASUREMENT.fullmatch(text)
+            if match and not match["bound"] and (unit := match["currency"] + match["unit"]):
+                by_unit[unit][at] = match["number"]
+    return max(by_unit.items(), key=lambda item: len(item[1]), default=("", {}))
 
 
 def _one_spelling_each(

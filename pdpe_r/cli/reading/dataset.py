@@ -47,7 +47,12 @@ def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
     needed = pd.concat([target.values, *grouping.values()], axis=1)
     rows = drop_incomplete_rows(needed, account).index
 
-    X = candidates.usable(rows) if model is None else candidates.taken_by(model, rows, positive)
+    if model is None:
+        X = candidates.usable(
+            rows, for_classes=positive is not None or target.values.nunique() == 2
+        )
+    else:
+        X = candidates.taken_by(model, rows, positive)
     X = as_frame(pd.DataFrame({name: _plain_type(values) for name, values in X.items()}))
     y = _plain_type(target.values.loc[X.index])
     grouping = {role: values.loc[X.index] for role, values in grouping.items()}
@@ -58,13 +63,16 @@ def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
     if model is None:
         positive = read_outcome(y, X, positive).positive
         _treat_codes(X, treatment, account)
+    treatment["positive"] = positive
     account.describe(X, y)
     account.cautions += cautions_about(X, y, target.values.loc[rows], table, choices, treatment)
-    return Dataset(X, y, {"positive": positive, **treatment}, grouping, account)
+    return Dataset(X, y, treatment, grouping, account)
 
 
 def _positive(target: Column, choices: Choices, ask: bool) -> Hashable | None:
     name, values = choices.target, target.values
+    if values.isna().all():
+        raise InputError(f"The target {name!r} has no values.")
     if target.is_date:
         raise InputError(f"The target {name!r} holds dates, not classes or measurements.")
     if choices.positive is not None:

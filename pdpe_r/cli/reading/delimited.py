@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from itertools import islice
@@ -45,7 +46,7 @@ def read_delimited(path: Path, options: FileOptions) -> Table:
         rows.append([tidy(cell) for cell in row])
         ends.append(head.tell())
     header = _as_wide_as_the_data(find_header(rows, options.target), rows)
-    cells = (cell for row in rows[header.body_start :] for cell in row if not cell.isdigit())
+    cells = (cell for row in rows[header.body_start :] for cell in row)
     decimal = options.decimal or decimal_mark(cells) or ("." if separator == "," else None)
 
     start = len(head.getvalue()[: ends[header.body_start - 1]].encode())
@@ -53,6 +54,8 @@ def read_delimited(path: Path, options: FileOptions) -> Table:
     table = table_below(header, body, decimal)
     form = f"Read as {encoding} text, separated by {SEPARATORS.get(separator, repr(separator))}"
     table.notes.insert(0, form + (", with decimal commas." if decimal == "," else "."))
+    if not (options.encoding or encoding.startswith("UTF")):
+        table.notes.insert(1, "If accented letters look wrong, name the --encoding.")
     table.notes += [f"Row {number} is no row of the table, and was skipped." for number in skipped]
     return table
 
@@ -60,9 +63,10 @@ def read_delimited(path: Path, options: FileOptions) -> Table:
 def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     with pa.input_stream(str(path), compression="detect") as stream:
         data = stream.read()
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1 if encoding else 0.4
-    ).best()
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=math.inf
+    )
+    match = min(matches, key=_unlikeliness, default=None)
     if match is None:
         raise InputError(
             f"{path.name} is not text in {encoding or 'a usual encoding'}. Name its --encoding, "
@@ -71,6 +75,13 @@ def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     if match.encoding != "utf_8" or match.bom:
         data = str(match).removeprefix("\ufeff").encode()
     return data, match.encoding.replace("_", "-").upper()
+
+
+def _unlikeliness(match: charset_normalizer.CharsetMatch) -> tuple[bool, float, int]:
+    """A table has too few words for the library's language scores, so ties go to the usual."""
+    is_proven = match.bom or (match.encoding == "utf_8" and match.chaos < 1)
+    usual = [at for at, name in enumerate(ENCODINGS) if name in match.could_be_from_charset]
+    return not is_proven, match.chaos // 0.2, min(usual, default=0)
 
 
 def _dialect(data: bytes, separator: str | None) -> tuple[str, str]:

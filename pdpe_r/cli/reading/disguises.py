@@ -11,7 +11,8 @@ from pdpe_r.core.arrays import Floats
 
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dob|datum|fecha|timestamp|dt)($|[\W_\d]))|[a-z]Date")
 RECORD_NAME = re.compile(
-    r"(?i:(^|[\W_])(no|nr|num|number|record|patient|subject|case|sample|index|key|#)\W*$)"
+    r"(?i)(record|patient|subject|participant|case|sample|serial|row)[\W_]?(no|nr|num|number|#)?\.?"
+    r"|(no|nr|#|index|key|seqn)\.?"
 )
 # 1990 to 2035, as a spreadsheet counts days.
 SERIAL_DATES = (32_874, 49_674)
@@ -44,16 +45,14 @@ def are_dates(numbers: Floats, name: str) -> bool:
 
 
 def are_identifiers(numbers: Floats, name: str) -> bool:
-    """Whole numbers that never repeat, and that ascend, have one long length or are so named."""
+    """Whole numbers that are so named, or that never repeat and ascend or have one long length."""
     if len(numbers) < ENOUGH_ROWS or not are_whole(numbers) or numbers.min() < 0:
         return False
-    digits = {len(str(int(end))) for end in (numbers.min(), numbers.max())}
-    likely = (
-        RECORD_NAME.search(name)
-        or (np.diff(numbers) > 0).all()
-        or (len(digits) == 1 < min(digits) - 5)
-    )
-    return bool(likely) and len(pd.unique(numbers)) == len(numbers)
+    if RECORD_NAME.fullmatch(name):
+        return len(pd.unique(numbers)) > FEW_VALUES
+    shortest, longest = (len(str(int(end))) for end in (numbers.min(), numbers.max()))
+    is_long = shortest == longest > 6 and len(pd.unique(numbers)) == len(numbers)
+    return is_long or bool((np.diff(numbers) > 0).all())
 
 
 def code_counts(numbers: Floats) -> np.ndarray | None:

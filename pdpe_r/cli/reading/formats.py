@@ -22,11 +22,13 @@ def read_table(path: Path, options: FileOptions) -> Table:
     """A file with any other extension is read as delimited text."""
     if path.stat().st_size == 0:
         raise InputError(f"{path.name} is empty.")
+    reader = READERS.get(path.suffix.lower(), read_delimited)
     try:
-        return READERS.get(path.suffix.lower(), read_delimited)(path, options)
+        return reader(path, options)
     except (PdpeError, PermissionError, MemoryError):
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
+        hint = " A fitted model goes after --model." * (reader is typed.read_r)
         raise InputError(
-            f"{path.name} is damaged, or is not a {path.suffix or 'text'} file: {str(error)[:200]}"
+            f"{path.name} is damaged, or holds no table ({str(error)[:200]}).{hint}"
         ) from error

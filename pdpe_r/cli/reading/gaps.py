@@ -1,6 +1,5 @@
 """Missing values. By default: the complete rows of the columns that are mostly there."""
 
-import shlex
 from collections.abc import Collection
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from pdpe_r.cli.reading.disguises import code_counts, numbers_of
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.outcome import label_text
-from pdpe_r.report.explain_account import Account
+from pdpe_r.report.explain_account import Account, as_option
 
 MIN_ROWS = 20
 # A column with fewer gaps than this share is never given up to save rows.
@@ -28,7 +27,7 @@ def close_gaps(
             account.left_out[name] = f"missing in {share:.0%} of rows"
             account.cautions.append(
                 f"{name} was left out, being missing in {share:.0%} of rows. To use it, add "
-                f"--keep {shlex.quote(name)}."
+                f"{as_option('--keep', name)}."
             )
     if impute:
         return X.assign(**{name: _filled(X[name], account) for name in gaps})

@@ -55,15 +55,14 @@ def find_header(rows: Sequence[Row], target: str) -> Header:
 
 
 def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row has only words, and at least two, above the columns of numbers."""
-    words = 0
+    """Whether the row has words, and no number, above two or more columns of numbers."""
+    above_numbers = []
     for position, cell in enumerate(row):
         column = [other[position] for other in below[:30] if any(other[position : position + 1])]
         if sum(map(is_number, column)) > len(column) / 2:
-            if is_number(cell):
-                return False
-            words += spelling_key(cell) not in MISSING_AMONG_NUMBERS
-    return words >= 2
+            above_numbers.append(cell)
+    has_word = any(spelling_key(cell) not in MISSING_AMONG_NUMBERS for cell in above_numbers)
+    return has_word and len(above_numbers) >= 2 and not any(map(is_number, above_numbers))
 
 
 def _joined(upper: Row, lower: Row) -> list[str]:
