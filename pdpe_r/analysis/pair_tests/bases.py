@@ -1,8 +1,11 @@
 """Each feature as a few columns that can take any smooth shape, looked up by the row's bin."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from pdpe_r.core.arrays import Floats, Integers
@@ -26,6 +29,22 @@ class Basis:
     tested: int
     # For a continuous feature, the last column is the feature in its own units.
     continuous: bool
+
+    @cached_property
+    def factors(self) -> tuple[range, ...]:
+        """The columns that enter a pair's product, its bends, its cubics and its raw product."""
+        last = len(self.table) - 1
+        cubic = min(3, last) if self.continuous and self.tested > 1 else self.tested
+        raw = range(last, last + 1) if self.continuous else range(self.straight)
+        return range(self.straight), range(self.tested), range(cubic), raw
+
+    def fingerprint(self) -> bytes:
+        """Equal for two features that order the rows alike, or that group them alike."""
+        if self.continuous:
+            spellings = [self.bins, self.bins.max() - self.bins]
+        else:
+            spellings = [pd.factorize(self.bins)[0]]
+        return min(blake2b(spelling.tobytes()).digest() for spelling in spellings)
 
 
 def continuous_basis(values: Floats, degree: int) -> Basis:

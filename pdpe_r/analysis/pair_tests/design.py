@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
@@ -61,19 +61,15 @@ class Design:
         return replace(self, terms=(*self.terms, *terms))
 
     def term(self, pair: Pair, most_columns: float) -> Term | None:
-        """The pair's columns, without the bends if they are too many; None if none can be had."""
+        """The pair's columns, without the bends if they are too many; None if the rest are too."""
         first, second = self.bases[pair[0]], self.bases[pair[1]]
-        cells = list(product(range(first.straight), range(second.straight)))
-        straight = tested = len(cells)
-        if not 0 < straight <= most_columns:
+        straight = first.straight * second.straight
+        if straight > most_columns:
             return None
-        if first.tested * second.tested <= most_columns:
-            tested = first.tested * second.tested
-            cells += product(range(first.tested), range(second.tested))
-            cells += product(_shapes(first), _shapes(second))
-            cells += product(_own_units(first), _own_units(second))
-        factors = np.array(list(dict.fromkeys(cells))) + [self.starts[j] for j in pair]
-        return Term(pair, factors, straight, tested)
+        parts = 4 if first.tested * second.tested <= most_columns else 1
+        cells = _cells(first.factors[:parts], second.factors[:parts])
+        tested = first.tested * second.tested if parts > 1 else straight
+        return Term(pair, cells + np.array([self.starts[j] for j in pair]), straight, tested)
 
     def chunks(self, other_columns: int = 0) -> Iterator[tuple[slice, Floats]]:
         """Some rows and their columns x rows matrix, with the link's slot left at 0."""
@@ -104,11 +100,8 @@ class Design:
             yield sums[:, :-1] if continues else sums
 
 
-def _shapes(basis: Basis) -> range:
-    """Up to the cubic, for a continuous feature that can bend."""
-    bends = basis.continuous and basis.tested > 1
-    return range(min(3, len(basis.table) - 1) if bends else basis.tested)
-
-
-def _own_units(basis: Basis) -> Sequence[int]:
-    return [len(basis.table) - 1] if basis.continuous else range(basis.straight)
+@lru_cache(maxsize=256)
+def _cells(first: tuple[range, ...], second: tuple[range, ...]) -> Integers:
+    """The products of matching ranges, in order and without repeats."""
+    cells = (cell for both in zip(first, second, strict=True) for cell in product(*both))
+    return np.array(list(dict.fromkeys(cells)))

@@ -12,12 +12,12 @@ from pdpe_r.analysis.pair_tests.null_model import NullModel
 from pdpe_r.core.arrays import Floats, Integers
 
 # The share of the level spent on the plain product; the rest goes to its bends.
-PRODUCT_SHARE = 0.75
+PRODUCT_SHARE = 0.8
 # A direction of which the null model explains all but this share is not there to be tested.
 MIN_FREE_SHARE = 1e-3
 # The chi-squared approximation errs only in the tail, so only smaller p-values are corrected.
 TAIL = 0.1
-TILTS = (0.1, 0.25, 0.5, 0.75, 1.0)
+STRIDES = (0.1, 0.4, 0.75, 1.0)
 BATCH_COLUMNS = 1024
 
 
@@ -31,7 +31,10 @@ class Statistics:
     directions: Floats
 
     def tails(self) -> Floats:
-        return np.where(self.freedom > 0, chdtrc(self.freedom, self.chi_squared.clip(0)), 1.0)
+        chi_squared = self.chi_squared.clip(0)
+        # Tails too small for a float keep their order, which decides who enters the model first.
+        tails = np.maximum(chdtrc(self.freedom, chi_squared), 1e-300 / (1 + chi_squared))
+        return np.where(self.freedom > 0, tails, 1.0)
 
     def p_values(self) -> Floats:
         """A weighted Šidák rule, which is exact because the two statistics are independent."""
@@ -167,10 +170,9 @@ def _statistics(
 def _correct_tails(
     statistics: Statistics, null: NullModel, factors: Integers, regression: Floats
 ) -> None:
-    """Lower each large statistic to its Chernoff exponent, where that is smaller.
+    """Lower each large statistic to the likelihood ratio in its direction, if that is smaller.
 
-    A few events in unlikely rows give a score far beyond its normal tail. Twice the exponent of
-    the score's exact Chernoff bound is a likelihood ratio, which they cannot inflate.
+    A few events in unlikely rows push a score far beyond its normal tail, but not the ratio.
     """
     assert null.probability is not None
     part, pair = np.nonzero(statistics.tails() < TAIL)
@@ -178,15 +180,18 @@ def _correct_tails(
         return
     directions, observed = statistics.directions[part, pair], statistics.chi_squared[part, pair]
     explained = np.einsum("pc,pcw->pw", directions, regression[pair])
-    # The part of the variance that comes from the prior is normal.
-    tilts = np.array(TILTS)[:, None]
-    cumulants = tilts**2 / 2 * (explained**2 @ null.penalty)
+    # Half the ratio is the gain that the score promises, less what each row fails to deliver.
+    strides = np.array(STRIDES)[:, None]
+    gains = strides * observed - strides**2 / 2 * (explained**2 @ null.penalty)
     for rows, weighted, products in _products(null, factors[pair]):
         p = null.probability[rows]
+        spread = np.sqrt(p * (1 - p))
+        errors = null.residuals[rows] * spread
         combined = (directions[:, None] @ products.reshape(*directions.shape, -1))[:, 0]
-        jumps = (combined - explained @ weighted) / np.sqrt(p * (1 - p))
-        for cumulant, tilt in zip(cumulants, TILTS, strict=True):
-            tilted = np.exp(np.minimum(tilt * jumps, 500))
-            cumulant += np.log(1 - p + p * tilted).sum(axis=1) - tilt * (jumps @ p)
-    exponent = (tilts * observed - cumulants).max(axis=0)
-    statistics.chi_squared[part, pair] = np.minimum(observed, 2 * exponent)
+        shifts = (combined - explained @ weighted) / spread
+        for gain, stride in zip(gains, STRIDES, strict=True):
+            # Large shifts in log-odds are damped, or one all but certain row would veto any step.
+            damped = 2 * np.arcsinh(stride / 2 * shifts)
+            gain += damped @ (errors + p) - stride * (shifts @ errors)
+            gain -= np.log(1 - p + p * np.exp(damped)).sum(axis=1)
+    statistics.chi_squared[part, pair] = np.minimum(observed, 2 * gains.max(axis=0))

@@ -5,30 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pdpe_r.analysis.pair_tests import support
 from pdpe_r.analysis.pair_tests.design import Design, Pair, Term
 from pdpe_r.analysis.pair_tests.null_model import NullModel, fit_binary, fit_least_squares
 from pdpe_r.analysis.pair_tests.scores import retest_terms, rough_ranking, score_tests
 from pdpe_r.core.arrays import Floats
+from pdpe_r.runtime.progress import Advance
 
 # A pair joins the null model when it passes this level, Bonferroni-adjusted over all pairs.
 ENTRY_LEVEL = 0.05
 # With more pairs than this, only the most promising are tested until the null model is settled.
 SHORTLIST = 120
-# Less information than this many evenly split rows' worth means that the classes are separated.
-MIN_INFORMATION = 5.0
-# A smaller share of the outcome's variance than this is rounding, not noise.
-MIN_NOISE = 1e-4
-
-SEPARATED = "the features separate the two classes almost perfectly"
-NOISELESS = "the outcome is an exact function of the features, with no noise to test against"
 CROWDED = "the data hold more interactions than the test can allow for, so this may reflect another"
 
 
 @dataclass(frozen=True)
 class Findings:
     p_values: dict[Pair, float]
-    # Why pairs are absent from `p_values`, and a caution about those present.
-    obstacle: str = ""
+    # Why pairs are absent from `p_values` or NaN, and a caution about the others.
+    obstacle: str = support.TIED
     caution: str = ""
 
 
@@ -38,30 +33,35 @@ def search(
     binary: bool,
     terms: Sequence[Term],
     wanted: set[Pair],
-    most_columns: float,
+    advance: Advance,
 ) -> Findings:
     """Test the `wanted` pairs, moving any of `terms` that clearly interacts into the null model.
 
     Left out of the model, a true interaction would make its neighbours look like interactions.
     """
     waiting = {term.pair: term for term in terms}
+    if not wanted & waiting.keys():
+        return Findings({})
     entered: dict[Pair, float] = {}
     threshold, null, caution = ENTRY_LEVEL / len(terms), None, ""
     while True:
+        advance(0, f"allowing for {len(entered)} interaction(s)")
         null = fit_binary(design, y, null) if binary else fit_least_squares(design, y)
         if null is None:
-            return Findings(entered if len(entered) == 1 else {}, SEPARATED)
-        if obstacle := _obstacle(null):
+            return Findings(entered if len(entered) == 1 else {}, "the null model did not converge")
+        if obstacle := support.fit_obstacle(null):
             return Findings(_confirm(null, entered), obstacle)
         shortlist = list(waiting.values())
         if len(shortlist) > SHORTLIST:
             shortlist = [shortlist[k] for k in rough_ranking(null, shortlist)[:SHORTLIST]]
         p_values = dict(score_tests(null, shortlist))
         # Tripling the model each round keeps the total cost near that of the last round.
-        count, room = max(1, 2 * len(entered)), most_columns - design.width
+        count, room = max(1, 2 * len(entered)), support.most_columns(design) - design.width
         if not (joining := _strongest(p_values, waiting, threshold, count, room)):
             rest = [waiting[pair] for pair in sorted(wanted & waiting.keys() - p_values.keys())]
-            p_values.update(score_tests(null, rest))
+            for pair, p in score_tests(null, rest):
+                p_values[pair] = p
+                advance()
             joining = _strongest(p_values, waiting, threshold, count, room)
         if not joining:
             if entered and any(p < threshold for p in p_values.values()):
@@ -86,9 +86,3 @@ def _confirm(null: NullModel, entered: dict[Pair, float]) -> dict[Pair, float]:
     if len(entered) < 2:
         return entered
     return {pair: float(np.maximum(entered[pair], p)) for pair, p in retest_terms(null)}
-
-
-def _obstacle(null: NullModel) -> str:
-    if null.probability is None:
-        return NOISELESS if null.residuals.var() < MIN_NOISE else ""
-    return SEPARATED if null.probability @ (1 - null.probability) < MIN_INFORMATION else ""

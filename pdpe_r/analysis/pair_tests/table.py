@@ -6,14 +6,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pdpe_r.analysis.pair_tests.bases import MIN_LEVEL_ROWS, Basis, continuous_basis, level_basis
-from pdpe_r.analysis.pair_tests.design import Design, Pair
+from pdpe_r.analysis.pair_tests import support
+from pdpe_r.analysis.pair_tests.bases import Basis, continuous_basis, level_basis
+from pdpe_r.analysis.pair_tests.design import Design, Pair, Term
 from pdpe_r.analysis.pair_tests.search import search
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.features import Feature
 from pdpe_r.core.frames import quoted
 from pdpe_r.core.outcome import Outcome
+from pdpe_r.runtime.progress import Advance, progress_bar
 
 DESCRIPTION = (
     "Each pair was tested on the data by score tests of its product and of the product's "
@@ -21,13 +23,9 @@ DESCRIPTION = (
     "every other clearly interacting pair."
 )
 
-MIN_CASES = 20
-MIN_CLUSTERS = 30
-MIN_CELL_ROWS = 5
-CASES_PER_SLOPE = 2
 DEGREES = (4, 8)
-# Past the first number of columns the curves are made stiffer; past the second there is no test.
-ROOMY_COLUMNS, MAX_COLUMNS = 600, 2000
+# With many features, the curves are made stiffer to stay near this many columns.
+ROOMY_COLUMNS = 600
 MAX_PAIR_COLUMNS = 400
 
 
@@ -39,6 +37,7 @@ def pair_p_values(
     *,
     adjust: str = "holm",
     clusters: Integers | None = None,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """`p_value`, `p_adjusted` and `note` for each pair of positions in `features`.
 
@@ -52,13 +51,11 @@ def pair_p_values(
     if clusters is not None:
         rows = rows[np.argsort(clusters[rows], kind="stable")]
         clusters = np.unique(clusters[rows], return_inverse=True)[1]
-    results = _test(frame, features, outcome, wanted, rows, clusters) if wanted else []
+    with progress_bar("Testing pairs", len(wanted), progress) as advance:
+        results = _test(frame, features, outcome, wanted, rows, clusters, advance)
 
     p_values = np.array([p for p, _ in results], dtype=float)
-    notes = [
-        " ".join(filter(None, [f"No p-value: {why}." if np.isnan(p) else _sentence(why), left_out]))
-        for p, why in results
-    ]
+    notes = ["; ".join(filter(None, [note, left_out])) for _, note in results]
     position = {pair: k for k, pair in enumerate(wanted)}
     take = [position[pair] for pair in ordered]
     return pd.DataFrame(
@@ -90,7 +87,7 @@ def _complete_rows(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[In
             gaps[feature.name] = missing.sum()
     rows = np.flatnonzero(complete)
     names = quoted(sorted(gaps, key=lambda name: -gaps[name]), most=3)
-    note = f"Only the {len(rows):,} complete rows count; the rest lack {names}."
+    note = f"the test uses only the {len(rows):,} complete rows, as the rest lack {names}"
     return rows, note if gaps else ""
 
 
@@ -101,42 +98,50 @@ def _test(
     wanted: Sequence[Pair],
     rows: Integers,
     clusters: Integers | None,
+    advance: Advance,
 ) -> list[tuple[float, str]]:
-    y = outcome.values[rows]
-    # What limits a binary outcome is its rarer class.
-    cases = int(min(y.sum(), len(y) - y.sum())) if outcome.binary else len(y) // 2
-    units = cases if clusters is None or not len(y) else min(cases, 3 * (clusters[-1] + 1))
-    if obstacle := _obstacle(features, outcome.binary, y, cases, clusters):
+    y, binary = outcome.values[rows], outcome.binary
+    if obstacle := support.data_obstacle(features, y, binary, clusters):
         return [(np.nan, obstacle)] * len(wanted)
 
+    # How much the data can bear: a cluster is worth a few rows, however many it has.
+    size = min(support.count_cases(y, binary), np.inf if clusters is None else 3 * clusters[-1])
     curves = sum(feature.kind == "continuous" for feature in features)
-    degree = int(np.clip(min(round(units**0.25), ROOMY_COLUMNS // max(curves, 1) - 1), *DEGREES))
-    events = y if outcome.binary else None
-    bases = [_basis(feature, feature.numbers(frame)[rows], degree, events) for feature in features]
+    degree = int(np.clip(min(round(size**0.25), ROOMY_COLUMNS // max(curves, 1) - 1), *DEGREES))
+    bases = [_basis(f, f.numbers(frame)[rows], degree, y if binary else None) for f in features]
     design = Design(bases, clusters)
-    most_columns = min(MAX_COLUMNS, len(y) / 2)
-    if design.width > most_columns:
-        return [(np.nan, _too_wide(design))] * len(wanted)
+    if obstacle := support.design_obstacle(design):
+        return [(np.nan, obstacle)] * len(wanted)
 
-    terms, reasons = [], {}
-    for pair in combinations(range(len(features)), 2):
-        term = design.term(pair, min(MAX_PAIR_COLUMNS, units / 4))
-        if reason := _pair_obstacle(pair, features, bases, term is not None, outcome.binary):
-            reasons[pair] = reason
-        elif term is not None:
-            terms.append(term)
-    if not (testable := set(wanted) - reasons.keys()):
-        return [(np.nan, reasons[pair]) for pair in wanted]
-
-    if not outcome.binary:
+    # Copies of a feature share its results, so that column order does not choose between them.
+    seen: dict[bytes, int] = {}
+    original = [seen.setdefault(basis.fingerprint(), j) for j, basis in enumerate(bases)]
+    stand_ins = [(min(original[i], original[j]), max(original[i], original[j])) for i, j in wanted]
+    unfit = [support.feature_obstacle(*both, binary) for both in zip(features, bases, strict=True)]
+    terms, reasons = _terms(design, [j for j in seen.values() if not unfit[j]], size)
+    if not binary:
         y = (y - y.mean()) / y.std()
-    found = search(design, y, outcome.binary, terms, testable, most_columns)
-    tied = "the main effects already determine this pair's product, as when two columns are copies"
+    found = search(design, y, binary, terms, set(stand_ins), advance)
+
     results = []
-    for pair in wanted:
+    for (i, j), pair in zip(wanted, stand_ins, strict=True):
         p = found.p_values.get(pair, np.nan)
-        results.append((p, found.caution if p >= 0 else reasons.get(pair, found.obstacle or tied)))
+        reason = unfit[i] or unfit[j] or reasons.get(pair, found.obstacle)
+        results.append((p, reason if np.isnan(p) else found.caution))
     return results
+
+
+def _terms(design: Design, usable: list[int], size: float) -> tuple[list[Term], dict[Pair, str]]:
+    """Every pair that can be tested, asked for or not, and why each of the others cannot."""
+    terms, reasons = [], {}
+    for pair in combinations(usable, 2):
+        if (term := design.term(pair, min(MAX_PAIR_COLUMNS, size / 4))) is None:
+            reasons[pair] = support.TOO_MANY_CELLS
+        elif reason := support.cell_obstacle(*(design.bases[j] for j in pair)):
+            reasons[pair] = reason
+        else:
+            terms.append(term)
+    return terms, reasons
 
 
 def _basis(feature: Feature, values: Floats, degree: int, events: Floats | None) -> Basis:
@@ -146,49 +151,3 @@ def _basis(feature: Feature, values: Floats, degree: int, events: Floats | None)
     if not ((values > values.min()) & (values < values.max())).any():
         return level_basis((values > values.min()).astype(float), events)
     return continuous_basis(values, degree)
-
-
-def _obstacle(
-    features: Sequence[Feature], binary: bool, y: Floats, cases: int, clusters: Integers | None
-) -> str:
-    slopes = sum(feature.setting_count - 1 for feature in features)
-    needed = max(MIN_CASES, CASES_PER_SLOPE * slopes)
-    if cases < needed and binary:
-        return f"the rarer class has {cases:,} rows, and these features need {needed:,}"
-    if cases < needed:
-        return f"there are {len(y):,} rows, and these features need {2 * needed:,}"
-    if y.min() == y.max():
-        return "the outcome does not vary"
-    if clusters is not None and clusters[-1] + 1 < MIN_CLUSTERS:
-        return f"there are {clusters[-1] + 1} clusters, and a robust test needs {MIN_CLUSTERS}"
-    return ""
-
-
-def _too_wide(design: Design) -> str:
-    need = f"the main effects take {design.width:,} columns"
-    if design.width > MAX_COLUMNS:
-        return f"{need}, past the limit of {MAX_COLUMNS:,}"
-    return f"{need}, which need {2 * design.width:,} rows"
-
-
-def _pair_obstacle(
-    pair: Pair, features: Sequence[Feature], bases: Sequence[Basis], fits: bool, binary: bool
-) -> str:
-    for j in pair:
-        if bases[j].continuous and not bases[j].straight:
-            return f"{features[j].name!r} has one value in all but a few rows"
-        if not bases[j].straight:
-            classes = " and both classes" if binary else ""
-            return f"{features[j].name!r} lacks two levels with {MIN_LEVEL_ROWS} rows{classes}"
-    if not fits:
-        return "the pair has too many combinations of levels for the size of the data"
-    first, second = (bases[j] for j in pair)
-    if len(first.table) == len(second.table) == 1:
-        smallest = np.bincount(2 * first.bins + second.bins, minlength=4).min()
-        if smallest < MIN_CELL_ROWS:
-            return f"one of the pair's four combinations has {smallest} rows, under {MIN_CELL_ROWS}"
-    return ""
-
-
-def _sentence(words: str) -> str:
-    return f"{words.capitalize()}." if words else ""
