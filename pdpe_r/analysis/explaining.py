@@ -118,7 +118,7 @@ def explain(
     )
     totals, row_effects = _sum_with_progress(predictor, design, progress)
     _check_probabilities(predictor, totals[0], design)
-    tests = _test_pairs(design, outcome, adjust)
+    tests = _test_pairs(design, outcome, adjust, progress)
 
     estimates = estimate_vector(totals, design.scale)
     intervals = np.full((3, len(estimates)), np.nan)
@@ -276,7 +276,9 @@ def _check_probabilities(predictor: Predictor, totals: Totals, design: Design) -
         )
 
 
-def _test_pairs(design: Design, outcome: Outcome | None, adjust: str) -> list[pd.DataFrame]:
+def _test_pairs(
+    design: Design, outcome: Outcome | None, adjust: str, progress: bool | None
+) -> list[pd.DataFrame]:
     """The calibrated tests on all rows, then in each subgroup."""
     pairs = design.questions.pairs
     subgroups = [] if None in design.subgroups else list(design.subgroups.values())
@@ -292,6 +294,7 @@ def _test_pairs(design: Design, outcome: Outcome | None, adjust: str) -> list[pd
             replace(outcome, values=outcome.values[rows]),
             pairs,
             adjust=adjust,
+            progress=progress,
             clusters=None if design.clusters is None else design.clusters[rows],
         )
         # Each subgroup is one more chance of a false pair, so they share the level.

@@ -114,7 +114,8 @@ def notes(result: "Explanation") -> Iterator[str]:
     remarked = result.interactions[result.interactions["note"] != ""]
     for note, pairs in remarked.groupby("note", sort=False):
         count = len(pairs[["feature_1", "feature_2"]].drop_duplicates())
-        yield f"{count:,} pair{'s' * (count > 1)}. {note}"
+        lead = "No p-value for" if pairs["p_value"].isna().all() else "For"
+        yield f"{lead} {count:,} pair{'s' * (count > 1)}: {note}."
     for reason in dict.fromkeys(result.excluded.values()):
         names = [name for name, why in result.excluded.items() if why == reason]
         yield f"Not moved: {quoted(names)} ({reason})."
@@ -136,8 +137,8 @@ def notes(result: "Explanation") -> Iterator[str]:
         ),
         (
             cancels(effects),
-            "Row effects of opposite sign cancel in the mean for {}, so the model uses it more than "
-            "its estimate shows; see `mean_absolute`.",
+            "Row effects of opposite sign cancel in the mean for {}, so the model uses it more "
+            "than its estimate shows; see `mean_absolute`.",
         ),
     ]
     for applies, remark in remarks:

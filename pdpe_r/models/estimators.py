@@ -1,7 +1,7 @@
 """Estimators and Pipelines that follow scikit-learn, as XGBoost's and LightGBM's also do."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.outcome import choose_positive
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.columns import Feed, feed_for, libraries_of
-
-# A dense layer's activations should stay in the processor's cache.
-CACHED_ACTIVATIONS = 2**19
+from pdpe_r.models.perceptrons import is_perceptron, perceptron_output
 
 
 def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
@@ -22,13 +20,11 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
     if is_unfitted(model):
         raise InputError(f"{name} is not fitted yet. Call its fit method first.")
     feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
-    widest = max((layer.shape[1] for layer in getattr(last, "coefs_", ())), default=1)
-    batch_rows = min(Predictor.batch_rows, max(256, CACHED_ACTIVATIONS // widest))
+    shortcut = partial(perceptron_output, model) if is_perceptron(model) else None
 
     if hasattr(model, "predict_proba"):
         classes = getattr(model, "classes_", (0, 1))
-        predictor = class_predictor(model.predict_proba, feed, name, classes, positive)
-        return replace(predictor, batch_rows=batch_rows)
+        return class_predictor(shortcut or model.predict_proba, feed, name, classes, positive)
     if hasattr(model, "classes_"):
         raise InputError(
             f"{name} gives class labels but no probabilities, and an effect on labels means "
@@ -37,11 +33,10 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
     if not hasattr(model, "predict"):
         raise InputError(f"{name} has neither predict_proba nor predict.")
     return Predictor(
-        lambda rows: model.predict(feed.select(rows)),
+        lambda rows: (shortcut or model.predict)(feed.select(rows)),
         name,
         "value" if "sklearn" in libraries_of(model) else "unknown",
         columns=feed.columns,
-        batch_rows=batch_rows,
     )
 
 

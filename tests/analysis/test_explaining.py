@@ -128,7 +128,7 @@ def test_failed_refits_are_counted(every, has_intervals):
 
 
 def test_a_fit_that_always_fails_is_an_error():
-    with pytest.raises(PdpeError, match="All 4 refits failed. ZeroDivisionError"):
+    with pytest.raises(PdpeError, match=r"All 4 refits failed\. ZeroDivisionError"):
         explain(truth, X, y, refits=4, fit=lambda X, y: 1 / 0, jobs=1)
 
 

@@ -150,6 +150,8 @@ def test_statsmodels():
 def test_one_class_of_several():
     model = LogisticRegression(max_iter=500).fit(X, three)
     check(model, lambda d: model.predict_proba(d)[:, 1], positive="y")
+    layered = MLPClassifier((4,), activation="logistic", max_iter=20, random_state=0).fit(X, three)
+    check(layered, lambda d: layered.predict_proba(d)[:, 0], positive="x")
     multinomial = sm.MNLogit(three, sm.add_constant(X)).fit(disp=0)
     check(
         multinomial,

@@ -1,0 +1,78 @@
+"""`./run`, with the real launcher and a stand-in for the download alone."""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+needs_environment = pytest.mark.skipif(
+    "PDPE_R_CHECKOUT" not in os.environ, reason="start the tests with ./run pytest"
+)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    clone = tmp_path / "my clone"
+    (clone / "pdpe_r").mkdir(parents=True)
+    (clone / "pdpe_r/__init__.py").write_text("")
+    for name in ("run", "environment.yml"):
+        shutil.copy(ROOT / name, clone)
+    return clone
+
+
+def launch(clone, *command):
+    return subprocess.run([clone / "run", *command], cwd=ROOT, capture_output=True, text=True)
+
+
+@needs_environment
+def test_it_runs_its_own_checkout_even_from_inside_another(clone):
+    done = launch(clone, "python", "-c", "import pdpe_r, sys; print(pdpe_r.__file__, sys.prefix)")
+    assert done.stdout.strip() == f"{clone / 'pdpe_r/__init__.py'} {sys.prefix}"
+    assert done.stderr == ""
+
+
+@needs_environment
+def test_it_passes_on_arguments_and_exit_status(clone):
+    assert launch(clone, "sh", "-c", 'exit "$1"', "a b", "7").returncode == 7
+    missing = launch(clone, "no-such-command")
+    assert (missing.returncode, "cannot run no-such-command" in missing.stderr) == (127, True)
+
+
+def test_it_builds_once_again_after_an_interruption_and_anew_for_a_new_recipe(
+    clone, tmp_path, monkeypatch
+):
+    main = runpy.run_path(str(clone / "run"))["main"]
+    built = []
+
+    def install(prefix, tools):
+        # Both fail if an earlier attempt left anything.
+        prefix.mkdir()
+        tools.mkdir()
+        built.append(prefix)
+        if len(built) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setitem(main.__globals__, "install", install)
+    monkeypatch.setenv("PDPE_R_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(os, "execvpe", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(SystemExit, match="interrupted"):
+        main(["true"])
+    main(["true"])
+    main(["true"])
+    assert built == [built[0]] * 2
+    with (clone / "environment.yml").open("a") as recipe:
+        recipe.write("      - six\n")
+    main(["true"])
+    assert built[2] != built[0]
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    heavy = "{'rpy2', 'numba', 'shap', 'torch', 'matplotlib', 'sklearn'}"
+    code = f"import sys, pdpe_r; pdpe_r.explain; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
