@@ -69,12 +69,13 @@ class Encoding:
         cls,
         frame: pd.DataFrame,
         *,
-        scale: bool = True,
+        scale: float = True,
         keep: Collection[Hashable] = (),
         like: "Encoding | None" = None,
     ) -> tuple[Self, Floats]:
         """The encoding of `frame`, and the scaled inputs to train on.
 
+        Each input is centred and divided by `scale` SDs, or left as it is if `scale` is False.
         `keep` names columns to use although they look like identifiers. A resample's encoding
         must be `like` the full table's: it then accepts the levels that it happens to lack, and
         does not judge afresh which columns are identifiers.
@@ -100,7 +101,7 @@ class Encoding:
         if not scale:
             return encoding, x
         with np.errstate(over="ignore", invalid="ignore"):
-            centre, spread = x.mean(axis=0), x.std(axis=0, ddof=1)
+            centre, spread = x.mean(axis=0), x.std(axis=0, ddof=1) * scale
         if (extreme := ~np.isfinite(spread) | (spread == 0)).any():
             names = quoted(np.array(encoding.input_names)[extreme])
             raise InputError(f"{names}: too large or small to scale. Change the units.")

@@ -19,6 +19,7 @@ from pdpe_r.models.engines import choose_engine
 from pdpe_r.models.target import Target
 from pdpe_r.models.training import (
     in_outcome_units,
+    read_scale,
     read_training,
     refuse_constant_predictor,
     train_with_progress,
@@ -36,6 +37,7 @@ class Network(DenseEstimator):
     stepmax, time_limit: the steps and seconds after which it fails with ConvergenceError.
     seed: the starting weights are those that R draws after `set.seed(seed)`.
     scale: train on standardised columns (and outcome, if continuous). False is bare neuralnet.
+        A number k divides each column by k SDs.
     positive: the class whose probability is modelled and explained.
     linear_output: True for a continuous outcome, False for classes; None decides from y.
     keep: columns to use although they look like identifiers.
@@ -46,7 +48,7 @@ class Network(DenseEstimator):
     threshold: float = 0.05
     stepmax: int = 100_000
     seed: int = 3
-    scale: bool = True
+    scale: bool | float = True
     _: KW_ONLY
     algorithm: str = "rprop-"
     engine: str = "auto"
@@ -62,10 +64,11 @@ class Network(DenseEstimator):
         if like is None:
             check_names(keep, frame.columns, "keep")
         target, values = Target.fit(y, frame, self.positive, self.linear_output)
-        encoding, x = Encoding.fit(frame, scale=self.scale, keep=keep, like=like)
+        scale = read_scale(self.scale)
+        encoding, x = Encoding.fit(frame, scale=scale, keep=keep, like=like)
         linear = not target.classes
         training = read_training(self, x.shape[1], linear)
-        centre, spread = (values.mean(), values.std(ddof=1)) if linear and self.scale else (0, 1)
+        centre, spread = (values.mean(), values.std(ddof=1)) if linear and scale else (0, 1)
         scaled = (values - centre) / spread
         trained = train_with_progress(engine, x, scaled, training, self.progress)
         trained = in_outcome_units(trained, centre, spread)

@@ -56,6 +56,13 @@ def read_training(options: Any, inputs: int, linear_output: bool) -> Training:
     )
 
 
+def read_scale(scale: Any) -> float:
+    """The number of SDs that an input is divided by; 0 for no scaling."""
+    if isinstance(scale, bool | np.bool_):
+        return float(scale)
+    return _above_zero(scale, "scale, unless True or False,")
+
+
 def _above_zero(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a finite number above 0, not {value!r}.")

@@ -48,6 +48,13 @@ def test_units_do_not_change_a_scaled_fit(patients, fitted):
     assert fitted.score(X, y) > 0.75
 
 
+def test_a_numeric_scale_divides_by_that_many_sds(patients):
+    X, y, _ = patients
+    by_hand = (X - X.mean()) / (3 * X.std())
+    expected = fit_network(by_hand, y, threshold=0.5, scale=False).predict_proba(by_hand)
+    assert_allclose(fit_network(X, y, threshold=0.5, scale=3).predict_proba(X), expected, atol=1e-9)
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_saturated_network_is_not_passed_off_as_a_fit(patients, engine):
     with pytest.raises(ConvergenceError, match=r"constant predictor.*'income'.*scale=True"):
@@ -98,6 +105,7 @@ def test_an_endless_fit_shows_progress_and_ends(patients, capsys, monkeypatch):
         *({"hidden": value} for value in (-1, 1.5, "2", (2, 0), None, True, ((1, 2), 3))),
         *({"threshold": value} for value in (0, np.nan, "low")),
         *({"seed": value} for value in (None, 2**31)),
+        *({"scale": value} for value in (-2, "yes", None)),
         {"stepmax": 0},
         {"time_limit": -1},
         {"algorithm": "adam"},
