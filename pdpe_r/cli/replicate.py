@@ -50,7 +50,7 @@ from pdpe_r.cli import options
 )
 @options.jobs
 @options.scheduler
-def command(out: Path, **choices: Any) -> None:
+def command(out: Path, scenarios: tuple[str, ...], **choices: Any) -> None:
     """Repeat the published studies, and check their claims.
 
     Writes report.html, claims.csv, tables/ and figures/ to DIR. Each replicate is kept as it ends,
@@ -60,7 +60,7 @@ def command(out: Path, **choices: Any) -> None:
     from pdpe_r.study.replication import replicate
 
     try:
-        result = replicate(out, **choices | {"scenarios": choices["scenarios"] or None})
+        result = replicate(out, scenarios=scenarios or None, **choices)
     except KeyboardInterrupt:
         click.echo("Finished replicates are kept, and the same command resumes.", err=True)
         raise

@@ -58,9 +58,8 @@ def _ranks(axes: Axes, frame: pd.DataFrame) -> None:
     for term, row in ranks.iterrows():
         moves = row.nunique() > 1
         colour = GREY if row.iloc[0] > LEADING_RANKS else ORANGE if moves else BLUE
-        faint = colour == GREY
-        line = {"linewidth": 0.7 if faint else 1.8, "linestyle": "--" if moves else "-"}
-        axes.plot(range(len(series)), row, color=colour, **line)
+        width = 0.7 if colour == GREY else 1.8
+        axes.plot(range(len(series)), row, "--" if moves else "-", color=colour, linewidth=width)
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": colour}
         for x, rank in enumerate(row):
             if np.isfinite(rank):

@@ -40,7 +40,7 @@ def run_tasks(
     """
     check_jobs(jobs)
     pending = list(tasks)
-    if pending and scheduler is not None:
+    if pending and scheduler:
         yield from _on_cluster(function, pending, scheduler)
     elif pending:
         yield from _on_this_machine(function, pending, jobs or -1, threads)
@@ -60,6 +60,8 @@ def _on_this_machine(
 
     processes = {
         "backend": LokyBackend(inner_max_num_threads=1),
+        # Large arrays are shared through a file, which by default would make them read-only.
+        "mmap_mode": "c",
         "initializer": _follow_parent,
         "initargs": (os.getpid(),),
     }

@@ -29,7 +29,7 @@ def audit(records: Records, settings: Settings) -> Section:
     scenarios = [each for each in settings.scenarios if len(records.scores(each.name))]
     exhibits: list[Table | Chart] = []
     if scenarios:
-        exhibits += [_false_positives(records, scenarios), *_binary_pairs(records, scenarios)]
+        exhibits += _false_positives(records, scenarios) + _binary_pairs(records, scenarios)
         exhibits.append(_row_intervals(records, scenarios))
     if with_terms := [each for each in scenarios if each.terms]:
         exhibits += _shap_summaries(records, with_terms)
@@ -49,7 +49,7 @@ def _span(values: pd.Series) -> str:
     return least if least == most else f"{least} to {most}"
 
 
-def _false_positives(records: Records, scenarios: list[Scenario]) -> Table:
+def _false_positives(records: Records, scenarios: list[Scenario]) -> list[Table]:
     parts = []
     for scenario in scenarios:
         pairs = of(records.pairs, scenario.name)
@@ -59,7 +59,7 @@ def _false_positives(records: Records, scenarios: list[Scenario]) -> Table:
     shares = pd.concat(parts)
     table = summarise(shares, "scenario", ["share_flagged"])
     table["share_of_replicates_with_any"] = shares.groupby("scenario")["any_flagged"].mean()
-    return Table(
+    exhibit = Table(
         "audit_false_positives",
         "The paper's t-test on pairs that have no product in the outcome",
         table.reset_index(),
@@ -69,6 +69,7 @@ def _false_positives(records: Records, scenarios: list[Scenario]) -> Table:
         f"probability. {INTERVALS}",
         main=True,
     )
+    return [exhibit] if len(table) else []
 
 
 def _binary_pairs(records: Records, scenarios: list[Scenario]) -> list[Table]:

@@ -69,6 +69,8 @@ def diabetes_findings(records: Records) -> tuple[Section, list[Table]]:
             "table_9",
             f"Diabetes, split {shown}, stage two: change in probability, and relative importance",
             terms[["term", *CHANGES, *METHODS]].reset_index(drop=True),
+            "The first two columns are changes in probability for +1 SD. The last three are "
+            "relative importance, with SHAP under the summary inferred for the paper.",
             main=True,
         ),
         Chart(

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -85,14 +85,20 @@ def open_folder(path: Path, settings: dict[str, Any]) -> Iterator[StudyFolder]:
             raise InputError(
                 f"Another run is using {path}. Wait for it to end, or choose another folder."
             ) from None
-    try:
+    with ExitStack() as stack:
+        stack.callback(lock.release)
         _check_owner(path, settings)
+        stack.callback(_disown_if_unused, path)
         folder = StudyFolder(path)
         if not (path / MANIFEST).exists():
             folder.write_document(MANIFEST, {"settings": settings})
         yield folder
-    finally:
-        lock.release()
+
+
+def _disown_if_unused(path: Path) -> None:
+    """A run that stored nothing must not bar the next one from choosing other settings."""
+    if all(entry.name in (LOCK, MANIFEST) for entry in path.glob("*")):
+        (path / MANIFEST).unlink(missing_ok=True)
 
 
 def _check_owner(path: Path, settings: dict[str, Any]) -> None:

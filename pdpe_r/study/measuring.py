@@ -130,8 +130,10 @@ def _measure_shapley(
 
     def run(rows: pd.DataFrame, engine: str) -> Any:
         seed = fit["seed"] + protocol.SHAPLEY_SEED_OFFSET
-        options = {"samples": protocol.SHAPLEY_SAMPLES, "jobs": 1, "progress": False}
-        return shapley(network, rows, x, "iml", seed, engine=engine, **options)
+        samples = protocol.SHAPLEY_SAMPLES
+        return shapley(
+            network, rows, x, "iml", seed, samples=samples, engine=engine, jobs=1, progress=False
+        )
 
     result, fit["replay_seconds"] = _timed(lambda: run(x, "native"))
     count = len(x) if settings.iml_rows == "all" else min(settings.iml_rows, len(x))

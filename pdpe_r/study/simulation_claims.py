@@ -115,7 +115,7 @@ def _share(key: str, statement: str, what: str, agree: pd.Series) -> Claim:
     """A claim that something is so in every case."""
     measure = f"{what}, of {len(agree)}"
     ours = int(agree.sum()) if len(agree) else nan
-    rule = f"The count is {len(agree)} of {len(agree)}."
+    rule = f"The count reaches {len(agree)}."
     return Claim(key, statement, "", measure, ours, rule, bool(agree.all()))
 
 

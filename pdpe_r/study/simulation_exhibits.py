@@ -132,15 +132,19 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
 
 def _extra(records: Records, scenario: Scenario, settings: Settings) -> Iterator[Table | Chart]:
     changes = summarise(records.scores(scenario.name), "term", CHANGES)
+    alone = "" if scenario.name in _NUMBERS["table_joint"] else f" in scenario {scenario.name}"
     yield Table(
         _key("table_changes", scenario),
-        "Change in probability, regression beside network",
+        f"Change in probability{alone}, regression beside network",
         _labelled(changes, scenario),
         INTERVALS,
     )
     joint = records.pair_summary(scenario.name)[with_interval("joint")]
     yield Table(
-        _key("table_joint", scenario), "Joint effects", _labelled(joint, scenario), INTERVALS
+        _key("table_joint", scenario),
+        f"Joint effects{alone}",
+        _labelled(joint, scenario),
+        INTERVALS,
     )
     if scenario.terms and not scenario.interactions and settings.replicates > 1:
         table = stability(records, scenario, settings.replicates)

@@ -1,6 +1,7 @@
 import os
 import time
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -24,10 +25,8 @@ def test_an_error_in_a_task_arrives_as_itself(mode):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_blas_has_one_thread_in_a_task(mode, monkeypatch):
-    import numpy
-
     def blas_threads(_):
-        numpy.ones(2) @ numpy.ones(2)
+        np.ones(2) @ np.ones(2)
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
@@ -40,6 +39,16 @@ def test_results_come_as_they_finish_and_closing_stops_the_rest():
     assert next(results) == (1, None)
     results.close()
     assert dict(run_tasks(abs, [-1, -2], jobs=2)) == {0: 1, 1: 2}
+
+
+def test_a_worker_may_write_to_its_copy_of_a_large_array():
+    def spoil(values):
+        values += 1
+        return values[0]
+
+    zeros = np.zeros(10**6)
+    assert dict(run_tasks(spoil, [zeros, zeros], jobs=2)) == {0: 1, 1: 1}
+    assert not zeros.any()
 
 
 def test_a_dead_worker_is_named():

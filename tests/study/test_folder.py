@@ -86,6 +86,13 @@ def test_bad_options_make_no_folder(tmp_path):
     assert not (tmp_path / "new").exists()
 
 
+def test_a_run_that_stored_nothing_leaves_the_folder_free(tmp_path):
+    with pytest.raises(KeyboardInterrupt), open_folder(tmp_path, {"replicates": 500}):
+        raise KeyboardInterrupt
+    with open_folder(tmp_path, {"replicates": 5}):
+        assert json.loads((tmp_path / "study.json").read_text())["settings"] == {"replicates": 5}
+
+
 def test_half_written_files_of_a_killed_run_are_never_published(tmp_path):
     (tmp_path / ".partial" / "replicates").mkdir(parents=True)
     (tmp_path / ".partial" / "replicates" / "a.json").write_text('{"vers')
