@@ -10,7 +10,7 @@ import pandas as pd
 
 from pdpe_r.core.arrays import Integers
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import _group_of_each_column
+from pdpe_r.core.features import group_of_each_column
 from pdpe_r.core.frames import as_frame, select_columns
 from pdpe_r.core.one_hot import one_hot_levels
 from pdpe_r.core.predictor import Predictor
@@ -33,7 +33,7 @@ def find_players(
 
     Random draws go to players by position, so that order must not be the order of `frame`.
     """
-    group_of = _group_of_each_column(frame, groups or {})
+    group_of = group_of_each_column(frame, groups or {})
     for name, columns in (groups or {}).items():
         one_hot_levels(frame, name, columns)  # Refuses columns that are not one-hot.
     players: dict[Hashable, tuple[Hashable, ...]] = {}

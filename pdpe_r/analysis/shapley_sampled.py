@@ -3,15 +3,17 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pdpe_r.core.arrays import Floats
+from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.native.shapley_game import Game, Route
 from pdpe_r.runtime.optional import require
 
+# A few rows at a time go to shap as the outputs of one model, so that they share its overhead and
+# its orders. More rows would make their errors too alike to cancel in a summary.
+MOST_SHARING, BLOCK_PREDICTIONS = 8, 2**16
 _GLOBAL_GENERATOR = threading.RLock()
 
 
@@ -26,30 +28,35 @@ def sampled_shapley(
     """
     shap = require("shap", "compare")
     count = len(game.players)
-    row = 0
+    budget = -(-orders // 2) * (2 * count + 1)
+    block = max(1, min(MOST_SHARING, BLOCK_PREDICTIONS // (2 * count * game.background_count)))
+    values = np.empty((game.row_count, count))
+    rows = np.arange(0)
 
     def worth(present: Floats) -> Floats:
-        return _mean_over_background(game, row, present > 0)
+        return _mean_over_background(game, rows, present > 0)
 
-    values = np.empty((game.row_count, count))
     with _global_generator_restored():
         explainer = shap.PermutationExplainer(worth, np.zeros((1, count)), seed=seed)
-        for row in range(game.row_count):
-            budget = -(-orders // 2) * (2 * count + 1)
-            values[row] = explainer(np.ones((1, count)), max_evals=budget, silent=True).values[0]
-            advance(1)
+        for start in range(0, game.row_count, block):
+            rows = np.arange(start, min(start + block, game.row_count))
+            found = explainer(np.ones((1, count)), max_evals=budget, silent=True)
+            values[rows] = found.values.reshape(count, len(rows)).T
+            advance(len(rows))
     return values
 
 
-def _mean_over_background(game: Game, row: int, present: NDArray[np.bool_]) -> Floats:
-    """The worth of each coalition, a line of `present`, by one walk through them all."""
-    count, walks = len(game.players), game.background_count
+def _mean_over_background(game: Game, rows: Integers, present: NDArray[np.bool_]) -> Floats:
+    """Coalitions x rows, by one walk through the coalitions, which are the lines of `present`."""
+    count, size = len(game.players), game.background_count
     moves = np.diff(present, axis=0, prepend=False)
     route = Route(np.nonzero(moves)[1].copy(), count)
-    players = np.broadcast_to(np.arange(count, dtype=np.uint16), (walks, count))
-    parts = game.walks(np.full(walks, row), np.arange(walks), players, route)
-    totals = reduce(np.add, (worth.sum(axis=1) for _, worth in parts))
-    return totals[moves.sum(axis=1).cumsum()] / walks
+    owners, picks = np.divmod(np.arange(len(rows) * size), size)
+    players = np.broadcast_to(np.arange(count, dtype=np.uint16), (len(picks), count))
+    totals = np.zeros((len(route.seats) + 1, len(rows)))
+    for part, worth in game.walks(rows[owners], picks, players, route):
+        totals += worth @ np.eye(len(rows))[owners[part]]
+    return totals[moves.sum(axis=1).cumsum()] / size
 
 
 @contextmanager

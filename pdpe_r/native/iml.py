@@ -59,14 +59,15 @@ class _Draws:
         # How many values each of a row's draws chooses among.
         one_sample = [*range(count, 0, -1), samples]
         limits = np.concatenate([np.full(samples, background_count), np.tile(one_sample, samples)])
-        self._limits = limits.astype(np.uint32)
-        self._masks = (2 ** np.frexp(limits - 1)[1].astype(np.int64) - 1).astype(np.uint32)
-        words = (self._masks + 1.0) / limits * np.where(limits > ONE_WORD_LIMIT, 2, 1)
+        # The kernel reads one entry ahead.
+        self._limits = np.append(limits, 1).astype(np.uint32)
+        self._masks = (2 ** np.frexp(self._limits - 1.0)[1].astype(np.int64) - 1).astype(np.uint32)
+        words = (self._masks[:-1] + 1.0) / limits * np.where(limits > ONE_WORD_LIMIT, 2, 1)
         self._words_a_row = words.sum()
 
     def take(self, row_count: int) -> tuple[Integers, Integers]:
         """The background row and the order of the features, for each sample of the next rows."""
-        indices = np.empty((row_count, len(self._limits)), np.uint32)
+        indices = np.empty((row_count, len(self._limits) - 1), np.uint32)
         row, stage = 0, 0
         while row < row_count:
             wanted = int((row_count - row) * self._words_a_row * 1.01) + 64 - len(self._unread)
@@ -87,20 +88,26 @@ def _accept(
 
     A rejected index is overwritten rather than branched around: no processor can foresee it.
     """
-    used = 0
-    while row < len(indices) and used < len(words) - 1:
-        at = np.uint64(stage)
-        index = np.int64(words[np.uint64(used)] >> 16)
-        if limits[at] > ONE_WORD_LIMIT:
-            used += 1
-            index = index << 16 | words[np.uint64(used)] >> 16
-        used += 1
-        index &= masks[at]
-        indices[np.uint64(row), at] = index
-        stage += index < limits[at]
-        if stage == len(limits):
-            row, stage = row + 1, 0
-    return used, row, stage
+    used, at, width = np.uint64(0), np.uint64(stage), np.uint64(indices.shape[1])
+    last, one = np.uint64(len(words) - 1), np.uint64(1)
+    while row < len(indices) and used < last:
+        drawn, mask, limit = indices[row], np.int64(masks[at]), np.int64(limits[at])
+        while at < width and used < last:
+            index = np.int64(words[used] >> 16)
+            if limit > ONE_WORD_LIMIT:
+                used += one
+                index = index << 16 | words[used] >> 16
+            used += one
+            index &= mask
+            drawn[at] = index
+            # All ones if accepted. The next draw's bounds are read before that is known.
+            accepted = (index - limit) >> 63
+            mask ^= (mask ^ masks[at + one]) & accepted
+            limit ^= (limit ^ limits[at + one]) & accepted
+            at -= np.uint64(accepted)
+        if at == width:
+            row, at = row + 1, np.uint64(0)
+    return np.int64(used), row, np.int64(at)
 
 
 @kernel(types.uint32[:, ::1], types.int64, types.int64[::1], ORDERS, types.uint16[::1])

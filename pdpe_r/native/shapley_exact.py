@@ -27,8 +27,12 @@ def exact_shapley(game: Game, advance: Callable[[float], object]) -> Floats:
         differs = game.codes[all_rows] != game.codes[game.row_count + all_picks]
         counts = differs.sum(axis=1)
         advance(np.sum(counts == 0) / game.background_count)
+        # Neighbours with the same players take the same steps, which is quicker.
+        order = np.argsort(
+            differs @ 2 ** np.arange(values.shape[1], dtype=np.uint16), kind="stable"
+        )
         for count in np.unique(counts[counts > 0]).tolist():
-            alike = counts == count
+            alike = order[counts[order] == count]
             rows, picks = all_rows[alike], all_picks[alike]
             players = np.nonzero(differs[alike])[1].reshape(-1, count).astype(np.uint16)
             route, weights = _tour(count)

@@ -1,7 +1,7 @@
 """A model's predictions on rows that take some features from one row and the rest from others."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from pandas.api import types
 
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import quoted
+from pdpe_r.core.frames import describe_missing, quoted
 from pdpe_r.core.predictor import Predictor
 
 if TYPE_CHECKING:
@@ -47,10 +47,12 @@ class Game:
         background: pd.DataFrame,
         players: Mapping[Hashable, Sequence[Hashable]] | None = None,
     ) -> None:
-        self.predictor = predictor
         self.players = players or {column: (column,) for column in rows.columns}
         self.row_count, self.background_count = len(rows), len(background)
         self.pool = _pool(rows, background)
+        if missing := not predictor.missing and describe_missing(self.background):
+            predictor = replace(predictor, missing=f"{missing} of the background")
+        self.predictor = predictor
         self._batch = predictor.rows_per_call(rows.shape[1])
         owner = {column: j for j, group in enumerate(self.players.values()) for column in group}
         self._owners = [owner[column] for column in rows.columns]
@@ -121,18 +123,23 @@ class Game:
     def _walk(self, starts: Integers, ends: Integers, players: Integers, route: Route) -> Floats:
         seats = np.full((len(self.players), len(starts)), route.seat_count)
         seats[players, np.arange(len(starts))[:, None]] = np.arange(route.seat_count)
-        own, other = ends[:, None], starts[:, None]
+        pairs, shared = np.stack([starts, ends]), (seats == seats[:, :1]).all(axis=1)
 
         def predict(present: NDArray[np.bool_]) -> Floats:
+            def choose(options: Any, player: int) -> Any:
+                if shared[player]:  # Copying whole lines is ten times as fast.
+                    return options.take(present[seats[player, 0]], axis=0).ravel()
+                return np.where(present[seats[player]].T, *options[::-1]).ravel()
+
             def mix(values: Any, player: int) -> Any:
                 if isinstance(values, np.ndarray):
-                    return np.where(present[seats[player]], values[own], values[other]).ravel()
-                return values.take(np.where(present[seats[player]], own, other).ravel())
+                    return choose(values[pairs], player)
+                return values.take(choose(pairs, player))
 
-            return self._predict(len(starts) * present.shape[1], mix).reshape(len(starts), -1)
+            return self._predict(len(starts) * present.shape[1], mix).reshape(-1, len(starts))
 
         points = range(0, route.present.shape[1], self._batch)
-        return np.hstack([predict(route.present[:, at : at + self._batch]) for at in points]).T
+        return np.vstack([predict(route.present[:, at : at + self._batch]) for at in points])
 
     def _predict(self, count: int, build: Callable[[Any, int], Any]) -> Floats:
         columns = map(build, self._columns, self._owners)

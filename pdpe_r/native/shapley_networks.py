@@ -7,14 +7,23 @@ from numba import types
 
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.predictor import DenseNetwork
-from pdpe_r.native.compiling import kernel
+from pdpe_r.native.compiling import inner, kernel
 from pdpe_r.native.forward import TABLE, WORK_PER_CALL, propagate, stack
 from pdpe_r.native.lanes import LANES, aligned_zeros, load, store
 
 POSITIONS = types.int64[::1]
 PLAYERS = types.Array(types.uint16, 2, "A", readonly=True)
 # Predictions in one call, so that they are still in the cache when they are summed.
-CACHED_PREDICTIONS = 2**17
+CACHED_PREDICTIONS = 2**16
+
+
+@inner
+def _all_alike(players: Integers) -> bool:
+    for walk in range(1, len(players)):
+        for seat in range(players.shape[1]):
+            if players[walk, seat] != players[0, seat]:
+                return False
+    return True
 
 
 @kernel(
@@ -62,8 +71,14 @@ def _add_walks(
             for i in range(pool.shape[1]):
                 store(nodes, i, (load(nodes, i) - scaling[0, i]) * scaling[1, i])
                 store(spare, i, (load(spare, i) - scaling[0, i]) * scaling[1, i])
+        in_step = _all_alike(players[first : first + count])
         for step in range(first_step, last_step):
-            if step:
+            if step and in_step:
+                j = players[first, seats[step - 1]]
+                displaced = load(nodes, j)
+                store(nodes, j, load(spare, j))
+                store(spare, j, displaced)
+            elif step:
                 moving = players[first:, seats[step - 1]]
                 for lane in range(count):
                     j = moving[lane]
