@@ -17,6 +17,7 @@ from pdpe_r.analysis.design import (
 )
 from pdpe_r.analysis.estimates import estimate_vector, sum_by_subgroup, tidy_tables
 from pdpe_r.analysis.explanation import Explanation
+from pdpe_r.analysis.subgroup_tests import tests_by_subgroup
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.effects import LOG_ODDS, RESPONSE, Totals
 from pdpe_r.core.engine import Engine
@@ -24,7 +25,6 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.features import FeatureSet, read_features
 from pdpe_r.core.frames import as_column
 from pdpe_r.core.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
-from pdpe_r.core.outcome import Outcome
 from pdpe_r.core.perturbation import Table
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.adapters import read_inputs
@@ -118,7 +118,7 @@ def explain(
     )
     totals, row_effects = _sum_with_progress(predictor, design, progress)
     _check_probabilities(predictor, totals[0], design)
-    tests = _test_pairs(design, outcome, adjust, progress)
+    tests = tests_by_subgroup(design, outcome, adjust, progress)
 
     estimates = estimate_vector(totals, design.scale)
     intervals = np.full((3, len(estimates)), np.nan)
@@ -197,10 +197,12 @@ def model_features(
         used = set(predictor.columns)
         unused = {name: NOT_USED for name in frame.columns if name not in used}
     exclude = [exclude] if isinstance(exclude, str) else exclude
+    grouped = {column for columns in (groups or {}).values() for column in columns}
+    coded = [c for c in predictor.categorical if c not in {*(steps or ()), *grouped}]
     found = read_features(
         frame,
         steps=steps,
-        kinds=kinds,
+        kinds={**dict.fromkeys(coded, "categorical"), **(kinds or {})},
         reference=reference,
         groups=groups,
         exclude=[*exclude, *(name for name in unused if name in frame.columns)],
@@ -274,30 +276,3 @@ def _check_probabilities(predictor: Predictor, totals: Totals, design: Design) -
             "The model predicts probabilities of exactly 0 or 1, whose log-odds are infinite. "
             "Use the response scale."
         )
-
-
-def _test_pairs(
-    design: Design, outcome: Outcome | None, adjust: str, progress: bool | None
-) -> list[pd.DataFrame]:
-    """The calibrated tests on all rows, then in each subgroup."""
-    pairs = design.questions.pairs
-    subgroups = [] if None in design.subgroups else list(design.subgroups.values())
-    if outcome is None or not pairs:
-        untested = {"p_value": np.nan, "p_adjusted": np.nan, "note": ""}
-        return [pd.DataFrame(untested, index=range(len(pairs)))] * (1 + len(subgroups))
-    from pdpe_r.analysis.pair_tests import pair_p_values
-
-    def test(rows: Integers | slice, families: int) -> pd.DataFrame:
-        tested = pair_p_values(
-            design.frame.iloc[rows],
-            design.features,
-            replace(outcome, values=outcome.values[rows]),
-            pairs,
-            adjust=adjust,
-            progress=progress,
-            clusters=None if design.clusters is None else design.clusters[rows],
-        )
-        # Each subgroup is one more chance of a false pair, so they share the level.
-        return tested.assign(p_adjusted=(tested["p_adjusted"] * families).clip(upper=1))
-
-    return [test(slice(None), 1), *(test(rows, len(subgroups)) for rows in subgroups)]

@@ -35,6 +35,8 @@ class Predictor:
     positive: Hashable | None = None
     # The columns in training order, where the model knows them. `function` selects by name.
     columns: tuple[Hashable, ...] | None = None
+    # Columns that the model takes as categories, even if they are coded as numbers.
+    categorical: tuple[Hashable, ...] = ()
     # Set when the prediction is the mean of these networks on the numeric `columns`.
     networks: tuple[DenseNetwork, ...] = ()
     # The number of rows a call at which the model runs best.

@@ -21,6 +21,7 @@ class Feed:
 
     columns: tuple[Hashable, ...] | None
     select: Callable[[pd.DataFrame], Any]
+    categorical: tuple[Hashable, ...] = ()
 
 
 def libraries_of(thing: Any) -> set[str]:
@@ -49,7 +50,9 @@ def feed_for(model: Any, frame: pd.DataFrame, width: int | None) -> Feed:
         label_of |= {str(label): label for label in frame.columns}
         columns = tuple(label_of.get(str(name), name) for name in names)
         select_columns(frame.iloc[:0], columns)
-        return Feed(columns, lambda rows: select_columns(rows, columns))
+        encoded = encoded_names(model)
+        coded = tuple(column for column in columns if column in encoded)
+        return Feed(columns, lambda rows: select_columns(rows, columns), coded)
     if width not in (None, frame.shape[1]):
         raise InputError(
             f"The model takes {width} columns by position, but X has {frame.shape[1]}: "
@@ -60,6 +63,20 @@ def feed_for(model: Any, frame: pd.DataFrame, width: int | None) -> Feed:
         return Feed(numbered, lambda rows: as_matrix(select_columns(rows, numbered)))
     # An object that does not even count its columns may well look them up by name.
     return Feed(None, as_matrix if width else lambda rows: rows)
+
+
+def encoded_names(step: Any) -> set[str]:
+    """The columns that a scikit-learn model encodes as categories, where it knows their names."""
+    names = getattr(step, "feature_names_in_", ())
+    if isinstance(getattr(step, "steps", None), list):
+        return set().union(*(encoded_names(inner) for _, inner in step.steps))
+    if hasattr(step, "transformers_"):
+        return set().union(*(encoded_names(inner) for _, inner, _ in step.transformers_))
+    if hasattr(step, "best_estimator_"):
+        return encoded_names(step.best_estimator_)
+    if getattr(step, "is_categorical_", None) is not None and len(names):
+        return set(np.asarray(names)[step.is_categorical_])
+    return set(names) if hasattr(step, "categories_") else set()
 
 
 def as_matrix(rows: pd.DataFrame) -> np.ndarray:

@@ -37,6 +37,7 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
         name,
         "value" if "sklearn" in libraries_of(model) else "unknown",
         columns=feed.columns,
+        categorical=feed.categorical,
     )
 
 
@@ -59,7 +60,7 @@ def class_predictor(
             return values[:, column]
         return values if column == 1 else 1 - values
 
-    return Predictor(probability, name, "probability", positive, feed.columns)
+    return Predictor(probability, name, "probability", positive, feed.columns, feed.categorical)
 
 
 def reject_label_method(function: Any) -> None:

@@ -29,7 +29,12 @@ def statsmodels_predictor(
     classes = _classes(model)
     if classes is None:
         return Predictor(
-            lambda rows: results.predict(feed.select(rows)), name, "value", None, feed.columns
+            lambda rows: results.predict(feed.select(rows)),
+            name,
+            "value",
+            None,
+            feed.columns,
+            feed.categorical,
         )
     return class_predictor(results.predict, feed, name, classes, positive)
 
@@ -63,7 +68,8 @@ def _formula_feed(model: Any, frame: pd.DataFrame) -> Feed:
 
     trained_on = getattr(model.data.frame, "columns", frame.columns)
     columns = tuple(filter(in_terms, trained_on))
-    return Feed(columns, lambda rows: select_columns(rows, columns))
+    coded = tuple(c for c in columns if re.search(rf"\bC\(\s*{re.escape(str(c))}\s*[,)]", terms))
+    return Feed(columns, lambda rows: select_columns(rows, columns), coded)
 
 
 def _matrix_feed(results: Any, frame: pd.DataFrame) -> Feed:

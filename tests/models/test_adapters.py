@@ -96,6 +96,18 @@ def test_a_pipeline_gets_its_text_columns():
     assert found.conf_low < found.estimate < found.conf_high
 
 
+def test_categories_coded_as_numbers_are_read_as_the_model_reads_them():
+    table = X.assign(stage=X.index % 3 + 1)
+    lenient = OneHotEncoder(handle_unknown="ignore")
+    encode = make_column_transformer((lenient, ["stage"]), remainder=StandardScaler())
+    for model in (
+        make_pipeline(encode, LogisticRegression()).fit(table, y),
+        HistGradientBoostingClassifier(max_iter=3, categorical_features=["stage"]).fit(table, y),
+        smf.logit("y ~ age + dose + sex + C(stage)", table.assign(y=y)).fit(disp=0),
+    ):
+        assert explain(model, table).effects.contrast.tolist()[3:] == ["2 vs 1", "3 vs 1"]
+
+
 def test_boosted_trees_get_their_categories_and_missing_values():
     table = X.assign(race=pd.Categorical(race), lab=X.dose.where(X.index % 5 > 0))
     for model in (
