@@ -51,7 +51,7 @@ class NullModel:
     def residual_share(self) -> float:
         """Residual degrees of freedom over rows: how far overfitting shrinks binomial variances."""
         fitted = self.design.width - (self.inverse_root**2).sum(axis=0) @ self.penalty
-        return 1 - fitted / self.design.rows
+        return float(1 - fitted / self.design.rows)
 
     def chunks(self, other_columns: int = 0) -> Iterator[tuple[slice, Floats, Floats]]:
         """Some rows, their columns, and their weighted columns."""
@@ -108,7 +108,7 @@ def fit_binary(design: Design, y: Floats, start: NullModel | None = None) -> Nul
     root_weights, link_column, residuals, probability = np.empty((4, len(y)))
     for _ in range(MAX_STEPS):
         information, gradient = np.diag(penalty), penalty * (centre - coefficients)
-        loss = gradient @ (centre - coefficients) / 2
+        loss = float(gradient @ (centre - coefficients)) / 2
         for rows, x in design.chunks():
             index = coefficients @ x
             log_odds, slope, x[LINK] = _link(index, coefficients[LINK])

@@ -125,10 +125,7 @@ def _test_batch(null: NullModel, factors: Integers, straight: int) -> Floats:
         statistics.chi_squared[:] *= null.residual_share
         tests.append(statistics.p_values())
     if null.needs_sandwich:
-        scores = (
-            (rows, (products - regression @ weighted) * null.inflated_residuals[rows])
-            for rows, weighted, products in _products(null, factors)
-        )
+        scores = _row_scores(null, factors, regression)
         sandwich = variance - free if null.probability is not None else np.zeros_like(free)
         for sums in null.design.sum_by_cluster(scores):
             sandwich += _grams(sums, pairs)
@@ -146,6 +143,16 @@ def _products(null: NullModel, factors: Integers) -> Iterator[tuple[slice, Float
         yield rows, weighted, products
 
 
+def _row_scores(
+    null: NullModel, factors: Integers, regression: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """Each row's part in the scores of the pairs' columns, net of the null model's."""
+    for rows, weighted, products in _products(null, factors):
+        products -= regression @ weighted
+        products *= null.inflated_residuals[rows]
+        yield rows, products
+
+
 def _grams(values: Floats, pairs: int) -> Floats:
     blocks = values.reshape(pairs, len(values) // pairs, values.shape[1])
     return np.vecdot(blocks[:, :, None], blocks[:, None])
@@ -155,12 +162,18 @@ def _statistics(
     score: Floats, variance: Floats, free: Floats, floor: Floats, straight: int
 ) -> Statistics:
     directions, ranks = np.zeros((2, *score.shape)), np.zeros((2, len(score)), dtype=int)
-    for part, size in enumerate((straight, score.shape[1])):
+    for size in {straight, score.shape[1]}:
+        # The product alone is part 0, and all the columns are part 1.
+        part = np.array([straight, score.shape[1]]) == size
         values, vectors = np.linalg.eigh(free[:, :size, :size])
         kept = values > floor[:, None]
         axes = vectors * kept[:, None, :]
-        inverse = np.linalg.pinv(axes.mT @ variance[:, :size, :size] @ axes, 1e-10, hermitian=True)
-        directions[part, :, :size] = (axes @ inverse @ axes.mT @ score[:, :size, None])[..., 0]
+        # A sandwich from few clusters can be singular, and then so is the score.
+        values, vectors = np.linalg.eigh(axes.mT @ variance[:, :size, :size] @ axes)
+        axes = axes @ vectors
+        along = (score[:, None, :size] @ axes)[:, 0]
+        along /= np.where(values > 1e-10 * np.abs(values[:, -1:]), values, np.inf)
+        directions[part, :, :size] = np.vecdot(axes, along[:, None])
         ranks[part] = kept.sum(axis=1)
     directions[1] -= directions[0]
     ranks[1] -= ranks[0]

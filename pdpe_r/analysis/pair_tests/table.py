@@ -81,8 +81,10 @@ def adjusted(p_values: Floats, method: str) -> Floats:
 
 def _complete_rows(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[Integers, str]:
     complete, gaps = np.ones(len(frame), dtype=bool), {}
+    incomplete = set(frame.columns[frame.isna().to_numpy().any(axis=0)])
     for feature in features:
-        if (missing := np.isnan(feature.numbers(frame))).any():
+        if incomplete.intersection(feature.columns):
+            missing = np.isnan(feature.numbers(frame))
             complete &= ~missing
             gaps[feature.name] = missing.sum()
     rows = np.flatnonzero(complete)
