@@ -42,7 +42,13 @@ def from_r() -> Iterator[list[str]]:
     command = [r_home() / "bin" / "Rscript", SCRIPT, scripts_folder() / "pdpe_r.R"]
     for line in subprocess.check_output(command, text=True).splitlines():
         n, ours, theirs, first_call = map(float, line.split())
-        yield [f"{n:,.0f}", seconds(ours), seconds(theirs), times(theirs / ours), seconds(first_call)]
+        yield [
+            f"{n:,.0f}",
+            seconds(ours),
+            seconds(theirs),
+            times(theirs / ours),
+            seconds(first_call),
+        ]
 
 
 if __name__ == "__main__":

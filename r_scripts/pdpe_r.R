@@ -1,10 +1,5 @@
-# pdpe_r for R users, through reticulate. It defines nothing in the workspace:
-#
-#   pdpe <- source("r_scripts/pdpe_r.R")$value
-#   result <- pdpe$explain(model, data)
-#   pdpe$plot(result)
-#
-# docs/tutorial-r.md describes each function.
+# pdpe_r for R users, through reticulate. This file defines nothing in the workspace: the `$value`
+# of source() is a list of the functions explain, plot and fit_network. See docs/tutorial-r.md.
 
 local(envir = new.env(parent = .BaseNamespaceEnv), {
   python <- function(module) reticulate::import(module, convert = FALSE)
@@ -54,10 +49,10 @@ local(envir = new.env(parent = .BaseNamespaceEnv), {
   }
 
   #' A network from `fit_network` goes back to Python, where it predicts and refits much faster.
-  receive_model <- function(model, hosting) {
+  receive_model <- function(model, predict, hosting, for_workers) {
     native <- attr(model, "pdpe_r")
-    if (is.null(native) || !identical(native$weights, model$weights)) {
-      return(hosting$receive_model())
+    if (is.null(native) || !is.null(predict) || !identical(native$weights, model$weights)) {
+      return(hosting$receive_model(for_workers))
     }
     python("pdpe_r")$Network$from_dict(python("json")$loads(native$json))
   }
@@ -78,7 +73,7 @@ local(envir = new.env(parent = .BaseNamespaceEnv), {
     received <- exchange(offered, function(hosting) {
       # An R function cannot be sent to other processes.
       if (!is.null(fit)) options[c("fit", "jobs")] <- list(hosting$receive_fit(), 1L)
-      fitted <- if (is.null(predict)) receive_model(model, hosting) else hosting$receive_model()
+      fitted <- receive_model(model, predict, hosting, for_workers = isTRUE(options$refits > 0))
       inputs <- list(fitted, hosting$receive("data"), hosting$receive("y"))
       result <- do.call(python("pdpe_r")$explain, c(inputs, options))
       for (table in c("effects", "interactions", "joint")) hosting$send(table, result[table])

@@ -12,7 +12,7 @@ plan <- NULL
 # Under Rscript the data are beside the script; under source(), in the working folder.
 run_alone <- sys.nframe() == 0
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
-folder <- if (run_alone && length(script) > 0) dirname(gsub("~+~", " ", script, fixed = TRUE)) else "."
+folder <- if (run_alone) dirname(gsub("~+~", " ", c(script, ".")[1], fixed = TRUE)) else "."
 result <- repeat_analysis(utils::read.csv(file.path(folder, "verify_data.csv")), plan)
 
 if (run_alone) {

@@ -4,6 +4,7 @@ Models and tables cross through our own bridge: reticulate would take a model ap
 and turn an integer's NA into a number.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,10 @@ import pandas as pd
 
 from pdpe_r.r.models import RModel
 from pdpe_r.r.session import call, call_for_object
+
+# R exits without shutting Python down. joblib's tracker process then tidies up after the workers,
+# and need not say so.
+sys.warnoptions.append("ignore:resource_tracker:UserWarning")
 
 
 def receive(name: str) -> Any:
@@ -21,8 +26,20 @@ def send(name: str, value: Any) -> None:
     call("send_to_host", name=name, value=value)
 
 
-def receive_model() -> RModel:
-    return RModel(call_for_object("receive_from_host", name="model"), receive("predict"))
+class _PackedModel(RModel):
+    """Pickled at once, since tasks are pickled in a thread from which a host R cannot be called."""
+
+    def __init__(self, r_object: Any, predict: Any) -> None:
+        super().__init__(r_object, predict)
+        self._reduced = super().__reduce__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduced
+
+
+def receive_model(for_workers: bool) -> RModel:
+    model = call_for_object("receive_from_host", name="model")
+    return (_PackedModel if for_workers else RModel)(model, receive("predict"))
 
 
 def receive_fit() -> Callable[[pd.DataFrame, pd.Series], RModel]:

@@ -53,11 +53,13 @@ class RModel:
             predict=self.r_predict,
         )
         columns = None
+        categorical: tuple[Hashable, ...] = ()
         output: Literal["probability", "value", "unknown"] = "unknown"
         if self.r_predict is None:
             label_of = {str(label): label for label in frame.columns}
             columns = tuple(label_of.get(name, name) for name in about["columns"])
             select_columns(frame.head(0), columns)
+            categorical = tuple(label for label in columns if str(label) in set(about["factors"]))
             output = "value"
         number = None
         if about["classes"] is not None:
@@ -66,13 +68,15 @@ class RModel:
             positive = choose_positive(classes, wanted)
             number = classes.index(positive) + 1
             output = "probability" if about["gives_probabilities"][0] else "unknown"
+        is_plain_network = about["class"][0] == "nn" and self.r_predict is None and number != 1
         return Predictor(
             partial(self._predict, columns, number),
             f"an R model of class {about['class'][0]}",
             output,
             positive,
             columns,
-            self._networks() if about["class"][0] == "nn" and columns and number != 1 else (),
+            networks=self._networks() if is_plain_network else (),
+            categorical=categorical,
         )
 
     def _predict(self, columns: tuple | None, number: int | None, rows: pd.DataFrame) -> Floats:

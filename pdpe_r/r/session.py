@@ -116,6 +116,8 @@ class _Session:
             self.dispatch = rinterface.rternalize(self._run_callback)
 
     def run(self, function: str, arguments: dict[str, Any], convert: bool) -> Any:
+        if self.is_guest and not _in_main_thread():
+            raise RError("The R that started Python can be called only from the main thread.")
         with self.lock:
             unreferenced.clear()
             # R objects live only inside `_evaluate`, so that all are released under the lock.

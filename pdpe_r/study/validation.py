@@ -30,8 +30,12 @@ from pdpe_r.study.scenarios import PAPER_SCENARIOS, simulate
 MAX_SEED = 2_000_000_000
 # A start that needs more steps than this gives way to the next, to keep R's share to seconds.
 STEPMAX, STARTS = 30_000, 30
-# Beside the paper's network: hidden units, algorithm and whether the output is linear.
-OTHER_NETWORKS = (((), "rprop+", False), ((5,), "rprop-", True), ((4, 3), "rprop+", False))
+# Beside the paper's network: no hidden layer, a linear output, and two layers.
+OTHER_NETWORKS = (
+    Training((), "rprop+", False, 0.5, STEPMAX, seed=0),
+    Training((5,), "rprop-", True, 0.5, STEPMAX, seed=0),
+    Training((4, 3), "rprop+", False, 0.5, STEPMAX, seed=0),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,9 +141,9 @@ class _Run:
 
     def other_networks(self, name: str, seed: int) -> None:
         x, y = self.r.draw(PAPER_SCENARIOS["3-2"].process, 300, seed)
-        for hidden, algorithm, linear in OTHER_NETWORKS:
-            training = Training(hidden, algorithm, linear, 0.5, STEPMAX, seed)
-            self.training(name, x, x[:, 0] * x[:, 1] + y if linear else y, training)
+        for training in OTHER_NETWORKS:
+            outcome = x[:, 0] * x[:, 1] + y if training.linear_output else y
+            self.training(name, x, outcome, replace(training, seed=seed))
 
     def training(self, name: str, x: Floats, y: Floats, training: Training) -> Training | None:
         """Compare the trainers. Returns the settings of the first start that converged."""

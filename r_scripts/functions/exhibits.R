@@ -81,13 +81,15 @@ write_exhibits <- function(exhibits, folder) {
     file.path(folder, part, paste0(name, suffix))
   }
   for (name in names(exhibits$tables)) {
-    utils::write.csv(exhibits$tables[[name]], path("tables", name, ".csv"), row.names = FALSE, na = "")
+    file <- path("tables", name, ".csv")
+    utils::write.csv(exhibits$tables[[name]], file, row.names = FALSE, na = "")
   }
   for (name in names(exhibits$figures)) {
     for (suffix in c(".png", ".pdf")) {
       # A graphics device reads its file name as a format.
       file <- gsub("%", "%%", path("figures", name, suffix), fixed = TRUE)
-      ggplot2::ggsave(file, exhibits$figures[[name]], width = 7, height = 5, dpi = 150, bg = "white")
+      figure <- exhibits$figures[[name]]
+      ggplot2::ggsave(file, figure, width = 7, height = 5, dpi = 150, bg = "white")
     }
   }
 }

@@ -23,13 +23,8 @@ regression_kind <- list(
     # glm sets the first level against all the others.
     c(levels(response)[1], paste(levels(response)[-1], collapse = " or "))
   },
-  predict = function(model, data) {
-    # A column made by scale() is a matrix, and predict insists on that.
-    matrices <- names(which(attr(model$terms, "dataClasses") == "nmatrix.1"))
-    for (column in intersect(matrices, names(data))) data[[column]] <- as.matrix(data[[column]])
-    # A glm would otherwise predict its link.
-    stats::predict(with_splines(model), data, type = "response")
-  }
+  # A glm would otherwise predict its link.
+  predict = function(model, data) stats::predict(with_splines(model), data, type = "response")
 )
 
 neuralnet_kind <- list(
@@ -150,6 +145,30 @@ with_levels <- function(data, levels) {
   data
 }
 
+#' A formula's columns in the types that it was fitted to, on which `predict` insists.
+with_types <- function(data, terms) {
+  types <- attr(terms, "dataClasses")
+  for (column in intersect(names(types), names(data))) {
+    values <- data[[column]]
+    # scale() makes a matrix of one column.
+    if (types[[column]] == "nmatrix.1") data[[column]] <- as.matrix(values)
+    if (types[[column]] == "numeric" && is.logical(values)) data[[column]] <- as.numeric(values)
+    if (types[[column]] == "logical" && all(values %in% c(0, 1, NA))) data[[column]] <- values == 1
+  }
+  data
+}
+
+#' The columns that are factors to the model, as `race` is in y ~ factor(race).
+factor_columns <- function(model) {
+  factors <- names(Filter(length, model_kind(model)$levels(model)))
+  in_formula <- Filter(is.call, as.list(attr(model$terms, "variables"))[-1])
+  converted <- Filter(function(term) {
+    converter <- deparse(term[[1]]) %in% c("factor", "as.factor", "ordered", "as.character")
+    converter && is.name(term[[2]])
+  }, in_formula)
+  c(character(), factors, vapply(converted, function(term) as.character(term[[2]]), ""))
+}
+
 #' The columns that `model` needs. A formula may also name constants, such as a spline's knots.
 model_columns <- function(model, available) {
   variables <- model_kind(model)$variables(model)
@@ -178,7 +197,11 @@ describe_model <- function(model, names, sample = NULL, predict = NULL) {
     )
   }
   about$gives_probabilities <- !isTRUE(model$linear.output)
-  c(about, list(classes = kind$classes(model), columns = as.character(model_columns(model, names))))
+  c(about, list(
+    classes = kind$classes(model),
+    columns = as.character(model_columns(model, names)),
+    factors = factor_columns(model)
+  ))
 }
 
 #' Predictions for `data`: of the class numbered `class_number`, where the model has classes.
@@ -187,7 +210,8 @@ predict_model <- function(model, data, class_number = NULL, predict = NULL) {
   if (is.null(predict)) {
     renamed <- match(names(data), attr(model, "column_names"))
     names(data)[!is.na(renamed)] <- names(attr(model, "column_names"))[stats::na.omit(renamed)]
-    predictions <- kind$predict(model, with_levels(data, kind$levels(model)))
+    data <- with_types(with_levels(data, kind$levels(model)), model$terms)
+    predictions <- kind$predict(model, data)
   } else {
     predictions <- predict(model, data)
   }

@@ -61,10 +61,10 @@ refit_regression <- function(model, data, y, added) {
   settings$start <- NULL
   if (!is.null(settings$family)) settings$family <- model$family
   formula <- refit_formula(model, data, added)
-  fit <- if (inherits(model, "gam")) quote(mgcv::gam) else model$call[[1]]
   # The refit's own formula must find the data too, should it be asked for its model frame.
   environment(formula) <- list2env(list(.data = data), parent = environment(formula))
-  eval(as.call(c(fit, formula = formula, data = quote(.data), settings)), environment(formula))
+  call <- as.call(c(model$call[[1]], formula = formula, data = quote(.data), settings))
+  eval(call, environment(formula))
 }
 
 #' The call's settings as values, where `stored` (what the model itself records) has none.

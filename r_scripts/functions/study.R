@@ -84,7 +84,7 @@ summarise_replicates <- function(tables, columns) {
 run_scenario <- function(name, replicates = 100, iml_rows = 2, stepmax = 1e8) {
   each_fit <- function(stage, products, measure) {
     results <- Filter(length, lapply(seq_len(replicates), function(replicate) {
-      message(sprintf("Scenario %s, stage %d: replicate %d of %d", name, stage, replicate, replicates))
+      message("Scenario ", name, ", stage ", stage, ": replicate ", replicate, " of ", replicates)
       seed <- scenario_seed(name, replicate)
       data <- simulate_scenario(name, seed = seed)
       x <- with_products(data[names(data) != "Y"], products)

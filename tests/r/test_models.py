@@ -289,3 +289,22 @@ def test_networks_convert_both_ways(births, tmp_path):
     predictor = RModel(network).as_predictor(reordered)
     np.testing.assert_allclose(predictor(reordered), expected[:, 0], atol=1e-15)
     assert call("inherits", x=network, what="nn")[0]
+
+
+def test_columns_take_the_types_that_the_model_was_fitted_to(r, births):
+    model = r(
+        "glm(low ~ age + smoke + heavy, binomial, "
+        "within(births, {age <- scale(age, FALSE, 1); heavy <- lwt > 1.3}))"
+    )
+    frame = births.assign(heavy=births.lwt > 1.3)
+    recoded = frame.astype({"smoke": bool, "heavy": int})
+    np.testing.assert_array_equal(effects(model, recoded), effects(model, frame))
+
+
+@pytest.mark.parametrize("fit", ["low ~ factor(race), binomial, d", "low ~ race, binomial, f"])
+def test_numbers_that_the_model_takes_as_levels_move_as_levels(r, births, fit):
+    r("d <- transform(births, race = as.integer(race)); f <- transform(d, race = factor(race))")
+    found = effects(r(f"glm({fit})"), births.assign(race=births.race.cat.codes + 1))
+    share = (births.low == "yes").groupby(births.race).mean().to_numpy()
+    assert found["race"].index.tolist() == ["2 vs 1", "3 vs 1"]
+    np.testing.assert_allclose(found, share[1:] - share[0], atol=1e-7)

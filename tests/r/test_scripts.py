@@ -35,21 +35,19 @@ def test_the_interface_for_r_users(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("study", "options", "tables", "figure"),
+    ("study", "replicates", "tables", "figure"),
     [
-        ("2-2", {"replicates": 1}, {"table_4", "table_s4", "table_s5"}, "figure_11"),
-        ("3-1", {"replicates": 2}, {"table_5", "table_6", "changes_3-1", "joint_3-1"}, "figure_14"),
-        ("diabetes", {"replicates": 5}, {"diabetes_accuracy", "table_9", "table_s6", "table_s7"}, "figure_16"),
+        ("2-2", 1, {"table_4", "table_s4", "table_s5"}, "figure_11"),
+        ("3-1", 2, {"table_5", "table_6", "changes_3-1", "joint_3-1"}, "figure_14"),
+        ("diabetes", 5, {"diabetes_accuracy", "table_9", "table_s6", "table_s7"}, "figure_16"),
     ],
 )
-def test_pure_r_writes_pythons_tables(tmp_path, study, options, tables, figure):
-    run = rscript(
-        scripts_folder() / "replicate.R", study, "--out", tmp_path, "--iml-rows", int(study == "2-2"),
-        "--replicates", options["replicates"],
-    )  # fmt: skip
+def test_pure_r_writes_pythons_tables(tmp_path, study, replicates, tables, figure):
+    options = ["--out", tmp_path, "--replicates", replicates, "--iml-rows", int(study == "2-2")]
+    run = rscript(scripts_folder() / "replicate.R", study, *options)
     assert run.returncode == 0, run.stderr
     which = {"study": study} if study == "diabetes" else {"scenarios": [study]}
-    expected = pdpe_r.replicate(**which, **options, engine="native", jobs=1).tables
+    expected = pdpe_r.replicate(**which, replicates=replicates, engine="native", jobs=1).tables
     assert {path.stem for path in (tmp_path / "tables").iterdir()} == tables
     for name in tables:
         python = expected[name].drop(columns=["pdpe_differs", "shap_differs"], errors="ignore")

@@ -55,6 +55,11 @@ test_that("any model works through predict and fit, and an integer's NA stays mi
   expect_false(anyNA(result$effects$conf_low))
 })
 
+test_that("refits in other processes equal those in this one", {
+  effects <- function(jobs) pdpe$explain(model, births, "low", refits = 4, jobs = jobs)$effects
+  expect_equal(effects(2), effects(1))
+})
+
 test_that("the native trainer gives neuralnet's own network", {
   data <- data.frame(scale(births[1:3]), low = as.numeric(births$low == "yes"))
   ours <- pdpe$fit_network(low ~ ., data, hidden = c(3, 2), threshold = 0.5, scale = FALSE)
