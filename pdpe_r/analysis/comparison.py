@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -170,7 +170,7 @@ class _RowExplainer:
             background = sample_rows(self.frame, BACKGROUND_ROWS, self.seed + 1)
         return shapley(predictor, rows, background, chosen, self.seed, **options)
 
-    def _cheapest(self, predictor: Predictor) -> str:
+    def _cheapest(self, predictor: Predictor) -> Literal["exact", "iml"]:
         groups = _groups_of(self.features)
         count = len(predictor.columns or self.frame.columns) - sum(
             len(g) - 1 for g in groups.values()

@@ -1,5 +1,6 @@
 """One score a feature from each method that `compare` sets side by side, and their agreement."""
 
+import math
 import threading
 import warnings
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ def by_feature(contrasts: Floats, features: Sequence[Feature]) -> Floats:
 def fair_summary(local: Attributions, rows: pd.DataFrame, features: Sequence[Feature]) -> Floats:
     """Mean |value|, signed in the direction in which PDPE moves the feature."""
     direction = {"binary": 1.0, "categorical": np.nan}
-    numbers = [f.numbers(rows) * direction.get(f.kind, np.sign(f.step)) for f in features]
+    numbers = [f.numbers(rows) * direction.get(f.kind, math.copysign(1, f.step)) for f in features]
     values = local.values[[feature.name for feature in features]].to_numpy()
     return signed_importance(values, np.column_stack(numbers))
 
@@ -90,6 +91,7 @@ def agreement(scores: pd.DataFrame, has_direction: Sequence[bool]) -> pd.DataFra
     """
     sizes = scores.abs()
     correlations = sizes.rank().corr()
+    is_top = (sizes == sizes.max()) & (sizes > 0)
     signs = np.sign(scores[list(has_direction)]).replace(0, np.nan)
     rows = [
         (
@@ -99,7 +101,7 @@ def agreement(scores: pd.DataFrame, has_direction: Sequence[bool]) -> pd.DataFra
             if UNSIGNED in (first, second)
             else (signs[first] * signs[second] + 1).mean() / 2,
             correlations.loc[first, second],
-            sizes[first].fillna(0).argmax() == sizes[second].fillna(0).argmax(),
+            bool((is_top[first] & is_top[second]).any()),
         )
         for first, second in combinations(scores.columns, 2)
     ]

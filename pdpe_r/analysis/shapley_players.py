@@ -45,10 +45,13 @@ def find_players(
 
 def read_background(background: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """An array has no names, so it takes those of X."""
-    table = as_frame(background, "background")
-    if not hasattr(background, "columns") and table.shape[1] == frame.shape[1]:
-        return table.set_axis(frame.columns, axis=1)
-    return table
+    if hasattr(background, "columns"):
+        return as_frame(background, "background")
+    array = np.asarray(background)
+    table = as_frame(array.reshape(len(array), -1) if array.ndim == 3 else array, "background")
+    if table.shape[1] != frame.shape[1]:
+        raise InputError(f"The background has {table.shape[1]} columns, and X {frame.shape[1]}.")
+    return table.set_axis(frame.columns, axis=1)
 
 
 def sample_positions(total: int, count: int, seed: int) -> Integers:

@@ -96,7 +96,9 @@ def by_player(frame: pd.DataFrame, players: Mapping[Hashable, Sequence[Hashable]
 
 def labelled(values: Floats, players: Iterable[Hashable], data: pd.DataFrame) -> pd.DataFrame:
     """Rows x players as a table shaped like `data`. A feature that did not play gets 0."""
-    table = pd.DataFrame(values, data.index, pd.Index(list(players), tupleize_cols=False))
+    table = pd.DataFrame(
+        values, data.index, pd.Index(list(players), tupleize_cols=False), copy=False
+    )
     return table.reindex(columns=data.columns, fill_value=0.0)
 
 

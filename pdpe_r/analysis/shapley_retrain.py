@@ -7,8 +7,8 @@ the training outcome's mean.
 import time
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class _Trainer:
         raise ConvergenceError(message, failure.steps, failure.gradient)
 
     def __call__(self, subset: Subsets) -> tuple[Floats, int]:
-        columns = [column for j in np.flatnonzero(subset) for column in self.players[j]]
+        columns = list(chain(*compress(self.players, subset)))
         model, failures = self.fit(columns)
         rows = self.rows[columns]
         predictor = as_predictor(model, rows, positive=self.positive, output=self.output)
@@ -111,19 +111,17 @@ def retraining_shapley(
     active = {name: columns for name, columns in players.items() if varies[list(columns)].any()}
     if not active:
         raise InputError("Every column of the training rows is constant.")
-    plan = plan_subsets(len(active), orders, seed)
-    subsets = plan.subsets
-
-    trainer = _Trainer(
-        refit, training, target, rows, [*active.values()], seed, outcome.positive, output
-    )
+    trainer = _Trainer(refit, training, target, rows, [], seed, outcome.positive, output)
+    given = rows
     if full is None:
-        columns = list(chain(*active.values()))
-        fitted = trainer.fit(columns)[0]
-        full = as_predictor(fitted, rows[columns], positive=outcome.positive, output=output)
-        prediction = full(rows[columns]).astype(float)
-    else:
-        prediction = full(rows).astype(float)
+        given = rows[list(chain(*active.values()))]
+        fitted, _ = trainer.fit(list(given.columns))
+        full = as_predictor(fitted, given, positive=outcome.positive, output=output)
+        used = set(full.columns or given.columns)
+        active = {name: columns for name, columns in active.items() if used & set(columns)}
+    trainer = replace(trainer, players=list(active.values()))
+    plan = plan_subsets(len(active), orders, seed)
+    subsets, prediction = plan.subsets, full(given).astype(float)
     base = float(outcome.values.mean())
 
     retried = 0
@@ -141,6 +139,8 @@ def retraining_shapley(
     with closing(worth()) as stream:
         values, std_error = plan.estimate(stream, len(rows))
     notes = [f"{retried} fit(s) converged only from a later seed."] if retried else []
+    if idle := [name for name in players if name not in active]:
+        notes.append(f"No fit uses {quoted(idle)}: constant, or left out by the model.")
     if std_error is not None:
         notes.append(f"The values are sampled, from {len(subsets):,} subsets: see std_error.")
     data = by_player(frame, players)

@@ -96,6 +96,10 @@ def shapley(
         notes.append(f"The background is {BACKGROUND_ROWS} random rows of X.")
     game = make_game(predictor, frame, others, groups)
     _check_size(game, method, samples)
+    if background is None and len(frame) == 1:
+        raise InputError(
+            "One row is no background for itself. Pass `background`, such as all of X."
+        )
     in_r = choose_engine(engine) if engine == "r" else None
     prediction, base = game.predict(game.rows), game.predict(game.background).mean()
 

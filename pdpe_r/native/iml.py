@@ -37,19 +37,19 @@ def replay(
     count = len(game.players)
     draws = _Draws(seed, game.background_count, samples, count)
     route = Route(np.arange(count), count)
-    # Gains are summed from each row's first gain, which keeps their variance accurate.
-    firsts, sums, squares = np.zeros((3, game.row_count, count))
+    phi, variance = np.empty((game.row_count, count)), np.empty((game.row_count, count))
     block = max(1, BLOCK_DRAWS // (samples * count))
     for start in range(0, game.row_count, block):
-        rows = np.arange(start, min(start + block, game.row_count)).repeat(samples)
-        picks, orders = draws.take(len(rows) // samples)
-        for part, worth in game.walks(rows, picks, orders, route):
-            _add_gains(
-                worth, orders[part], start * samples + part.start, samples, firsts, sums, squares
-            )
+        rows = np.arange(start, min(start + block, game.row_count))
+        picks, orders = draws.take(len(rows))
+        # Gains are summed from each row's first gain, which keeps their variance accurate.
+        firsts, sums, squares = np.zeros((3, len(rows), count))
+        for part, worth in game.walks(rows.repeat(samples), picks, orders, route):
+            _add_gains(worth, orders[part], part.start, samples, firsts, sums, squares)
             advance(worth.shape[1] / samples)
-    with np.errstate(invalid="ignore"):
-        return firsts + sums / samples, np.maximum(squares - sums**2 / samples, 0) / (samples - 1)
+        phi[rows] = firsts + sums / samples
+        variance[rows] = np.maximum(squares - sums**2 / samples, 0) / (samples - 1 or np.nan)
+    return phi, variance
 
 
 class _Draws:
@@ -83,7 +83,7 @@ class _Draws:
 @kernel(WORDS, WORDS, WORDS, types.uint32[:, ::1], types.int64, types.int64)
 def _accept(
     words: Integers, limits: Integers, masks: Integers, indices: Integers, row: int, stage: int
-) -> tuple[int, int, int]:
+) -> tuple[np.int64, int, np.int64]:
     """R's rejection sampling, until `indices` is full or the words run out; says where it got to.
 
     A rejected index is overwritten rather than branched around: no processor can foresee it.

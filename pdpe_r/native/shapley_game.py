@@ -113,12 +113,14 @@ class Game:
             return None
         if not all(types.is_numeric_dtype(values.dtype) for values in self._columns):
             return None
-        inputs = self.pool[list(self.players)].to_numpy(dtype=float, na_value=np.nan)
+        inputs = np.empty(self.pool.shape)
+        for j, name in enumerate(self.players):
+            inputs[:, j] = self.pool[name].to_numpy(dtype=float, na_value=np.nan)
         if np.isnan(inputs).any():  # The model itself words the error.
             return None
         from pdpe_r.native.shapley_networks import NetworkWalker
 
-        return NetworkWalker(self.predictor.networks, np.array(inputs, order="C"))
+        return NetworkWalker(self.predictor.networks, inputs)
 
     def _walk(self, starts: Integers, ends: Integers, players: Integers, route: Route) -> Floats:
         seats = np.full((len(self.players), len(starts)), route.seat_count)

@@ -93,7 +93,7 @@ def _text(first: Comparison, count: int, pairs: pd.DataFrame) -> tuple[str, ...]
     adjusted = pairs["p_adjusted"].dropna()
     calibrated = f"covers {len(adjusted)}, and flags {(adjusted < ALPHA).sum()} after adjustment."
     if adjusted.empty:
-        calibrated = f"cannot be run on these data. {pairs['note'].mode()[0]}"
+        calibrated = f"cannot be run: {pairs['note'].mode()[0]}."
     return (
         "Sathyan, Weinberg and Cohen (Complex Eng Syst 2022;2:18) fit three ReLU layers and a "
         "softmax to 80% of the rows, and explain the network with SHAP and LIME. The layers' "

@@ -58,6 +58,13 @@ def test_neither_column_order_nor_workers_change_a_value(data, template):
     assert values[X.columns].equals(expected)
 
 
+def test_a_column_that_the_model_leaves_out_gets_nothing(data):
+    X, y = data[0][["X1", "X2"]].assign(id=range(200)), data[1]
+    result = shapley(Network(threshold=0.5), X, method="retrain", y=y)
+    assert (result.record["subsets"], result.values["id"].any()) == (4, False)
+    assert "No fit uses 'id'" in result.summary()
+
+
 def test_text_labels_and_columns(data):
     X, y = data[0].assign(X6=data[0].X6.map({0: "no", 1: "yes"})), data[1]
     words = y.map({0: "control", 1: "cancer"})

@@ -198,6 +198,8 @@ def test_a_network_names_a_missing_value(data, network):
     [
         ((5, 17), {}, "limit of 16. Use method='sampled' or method='iml'"),
         ((40_000, 16), {}, "predictions is past the limit.*fewer rows"),
+        ((1, 3), {}, "Pass `background`"),
+        ((5, 3), {"background": np.zeros((5, 2))}, "background has 2 columns"),
         ((5, 1), {"method": "iml"}, "Use method='exact'"),
         ((5, 3), {"method": "kernel"}, "'exact', 'iml', 'sampled', 'retrain'"),
         ((5, 3), {"engine": "r"}, "'r' with method='iml'"),
