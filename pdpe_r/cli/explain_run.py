@@ -69,7 +69,7 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         **data.grouping,
         **{name: given[name] for name in PASSED_ON},
     )
-    if model is None:
+    if isinstance(result.first_model, Network | NetworkEnsemble):
         result.first_model.save(folder / "network.json")
 
     comparison = verification = None

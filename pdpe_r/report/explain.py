@@ -95,6 +95,12 @@ class Report:
                 "Quality on held-out rows",
                 findings.quality_table(self.result.quality),
             )
+        if other := self.comparison:
+            shown["comparison"] = (
+                "Relative importance by method",
+                findings.comparison_table(other),
+            )
+            shown["agreement"] = ("Agreement between methods", findings.agreement_table(other))
         shown["columns"] = ("How each column was read", findings.columns_table(first, self.account))
         shown["rows"] = ("Rows used", findings.rows_table(first, self.account))
         return shown

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,6 +12,9 @@ from pdpe_r.core.outcome import label_text
 from pdpe_r.report.explain_account import Account
 from pdpe_r.report.text import format_number, format_p
 from pdpe_r.report.units import Units, interval_name, units_of
+
+if TYPE_CHECKING:
+    from pdpe_r.analysis.comparison import Comparison
 
 MOST_FINDINGS = 10
 MOST_PAIRS = 10
@@ -95,14 +99,18 @@ def interaction_findings(result: Explanation) -> list[str]:
 
 def effects_table(result: Explanation, units: Units) -> pd.DataFrame:
     effects = result.effects
-    if "group" not in effects:
+    if "group" in effects:  # A feature's subgroups go side by side.
+        effects = effects.iloc[
+            effects.groupby("group", sort=False).cumcount().argsort(kind="stable")
+        ]
+    else:
         effects = _by_size(effects)
     table = _group_column(result, effects) | {
         "Feature": effects["feature"],
         "Move": effects["contrast"],
         "Effect": effects["estimate"].map(units.number),
         interval_name(result): list(map(units.interval, effects["conf_low"], effects["conf_high"])),
-        "Relative": effects["relative"].map("{:+z.0%}".format),
+        "Relative": effects["relative"].map(_signed_share),
         "Mean size": effects["mean_absolute"].map(units.number).str.lstrip("+"),
         "Out of range": effects["extrapolated"].map("{:.0%}".format),
     }
@@ -149,6 +157,31 @@ def quality_table(quality: pd.DataFrame) -> pd.DataFrame:
     for score in quality.columns.drop("model"):
         table[score] = table[score].map(format_number if score == "rmse" else "{:.3f}".format)
     return table.rename(columns=lambda name: QUALITY_HEADINGS.get(name, name.capitalize()))
+
+
+def comparison_table(comparison: "Comparison") -> pd.DataFrame:
+    table = comparison.table.set_index("feature").sort_values("pdpe", key=abs, ascending=False)
+    shares = table.map(_signed_share, na_action="ignore").rename(columns=dict(comparison.labels))
+    return shares.reset_index(names="Feature")
+
+
+def agreement_table(comparison: "Comparison") -> pd.DataFrame:
+    agreement = comparison.agreement
+    return pd.DataFrame(
+        {
+            "Method": agreement["method_1"].map(comparison.labels),
+            "With": agreement["method_2"].map(comparison.labels),
+            "Same sign": agreement["same_sign"].map("{:.0%}".format, na_action="ignore"),
+            "Rank correlation": agreement["rank_correlation"].map(
+                "{:.2f}".format, na_action="ignore"
+            ),
+            "Same top feature": agreement["same_top"],
+        }
+    )
+
+
+def _signed_share(share: float) -> str:
+    return f"{share:+z.0%}".replace("-", "−")
 
 
 def columns_table(result: Explanation, account: Account) -> pd.DataFrame:

@@ -166,6 +166,7 @@ def _effect_axes(result: Explanation, shown: pd.DataFrame, pitch: float) -> tupl
         for feature, contrast in zip(shown["feature"], shown["contrast"], strict=True)
     ]
     axes.set_yticks(range(len(shown)), labels)
+    axes.use_sticky_edges = False
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

@@ -14,6 +14,9 @@ import pandas as pd
 
 from pdpe_r.report.text import format_cell, printable
 
+WRAP_AT = 24
+# A table of fewer characters than this does not fill the page's width.
+NARROW_TABLE = 70
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _FORMULA = re.compile(rf"(?!{_NUMBER}\Z)(\s*[=+\-@]|[\t\r])")
 _NUMERIC_CELL = re.compile(r"([-+−<>(\[ ]*\d([-+−–\d.,%×e()\[\]± ]|to|of)*)?")
@@ -46,6 +49,15 @@ class Cells:
     rows: list[list[str]]
     numeric: list[bool]
 
+    def widths(self) -> list[float]:
+        """Each column's share of the page. Headings and long text may wrap; numbers may not."""
+        sizes = [
+            4
+            + max([*map(len, name.split()), *(min(len(row[at]), WRAP_AT) for row in self.rows), 1])
+            for at, name in enumerate(self.header)
+        ]
+        return [size / max(sum(sizes), NARROW_TABLE) for size in sizes]
+
 
 def as_cells(frame: pd.DataFrame) -> Cells:
     columns = [[format_cell(value) for value in values] for _, values in frame.items()]
@@ -74,22 +86,27 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def to_latex(frame: pd.DataFrame, caption: str) -> str:
-    """A table that can run over pages; it needs the packages booktabs and longtable."""
+    """A table that can run over pages; it needs the packages array, booktabs and longtable."""
     cells = as_cells(frame)
     header, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(cell.translate(_LATEX).replace("--", "-{}-") for cell in row) + r" \\"
         for row in (cells.header, *cells.rows)
     )
-    alignment = "".join("r" if numeric else "l" for numeric in cells.numeric)
+    alignment = "".join(
+        rf">{{\{'raggedleft' if numeric else 'raggedright'}\arraybackslash}}"
+        rf"p{{\dimexpr {width:.5f}\linewidth-2\tabcolsep}}"
+        for width, numeric in zip(cells.widths(), cells.numeric, strict=True)
+    )
     lines = [
-        r"% \usepackage{booktabs, longtable}",
+        r"% \usepackage{array, booktabs, longtable}",
+        r"{\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\begin{{longtable}}{{{alignment}}}",
         rf"\caption{{{printable(caption).translate(_LATEX)}}} \\",
         *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
         *(r"\toprule", header, r"\midrule", r"\endhead"),
         *rows,
         r"\bottomrule",
-        r"\end{longtable}",
+        r"\end{longtable}}",
     ]
     return "\n".join(lines) + "\n"
 
@@ -101,22 +118,34 @@ def write_word(
     from pdpe_r.runtime.optional import require
 
     docx = require("docx", "files")
-    right = docx.enum.text.WD_ALIGN_PARAGRAPH.RIGHT
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
+    page = document.sections[0]
+    page.left_margin = page.right_margin = docx.shared.Inches(0.8)
     for caption, frame in tables.items():
-        cells = as_cells(frame)
         document.add_paragraph(printable(caption), "Caption").paragraph_format.keep_with_next = True
-        table = document.add_table(0, len(cells.header), "Light Shading")
-        for row in (cells.header, *cells.rows):
-            for cell, text, numeric in zip(table.add_row().cells, row, cells.numeric, strict=True):
-                cell.paragraphs[0].add_run(text).font.size = docx.shared.Pt(9)
-                cell.paragraphs[0].alignment = right if numeric else None
+        _add_word_table(docx, document, as_cells(frame), page.page_width - 2 * page.left_margin)
         document.add_paragraph()
     for heading, text in (paragraphs or {}).items():
         document.add_heading(printable(heading), 2)
         document.add_paragraph(printable(text))
     document.save(str(path))
+
+
+def _add_word_table(docx: Any, document: Any, cells: Cells, page_width: int) -> None:
+    table = document.add_table(0, len(cells.header), "Light Shading")
+    table.autofit = False
+    # As journals print them: rules above and below, with no stripes and no bold first column.
+    (look,) = table._tbl.xpath("w:tblPr/w:tblLook")
+    for flag, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
+        look.set(docx.oxml.ns.qn(f"w:{flag}"), value)
+    for column, share in zip(table.columns, cells.widths(), strict=True):
+        column.width = int(share * page_width)
+    right = docx.enum.text.WD_ALIGN_PARAGRAPH.RIGHT
+    for row in (cells.header, *cells.rows):
+        for cell, text, numeric in zip(table.add_row().cells, row, cells.numeric, strict=True):
+            cell.paragraphs[0].add_run(text).font.size = docx.shared.Pt(8)
+            cell.paragraphs[0].alignment = right if numeric else None
 
 
 def print_table(frame: pd.DataFrame, title: str = "") -> None:

@@ -19,4 +19,5 @@ table$bmi <- haven::labelled(replace(plain$bmi, is.na(plain$bmi), 88), c(Refused
 haven::write_dta(table, "labelled.dta")
 table$bmi <- haven::labelled_spss(unclass(table$bmi), c(Other = 88), na_values = 88)
 haven::write_sav(table, "labelled.sav")
+table$tags <- as.list(table$age)
 saveRDS(table, "labelled.rds")

@@ -11,6 +11,7 @@ import sys
 import time
 from base64 import b64decode
 from html import unescape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import docx
@@ -32,6 +33,10 @@ from tests.cli.samples import FEATURES
 HOSTILE = ["a b", "1st", "if", "é", 'x); stop("no"); (', "<b>x</b>", "=1+1", "$x_1$"]
 SCRIPT = "<script>document.title='run'</script>"
 QUICK = ("--refits", 3, "--jobs", 1)
+
+
+def files_here():
+    return [path.name for path in Path().iterdir()]
 
 
 @pytest.fixture
@@ -93,7 +98,7 @@ def test_the_printed_command_and_the_saved_network_reproduce_the_results(explain
     assert pd.DataFrame(saved["effects"])["estimate"].tolist() == pytest.approx(
         [row["estimate"] for row in first["effects"]]
     )
-    assert os.path.exists("out/network.json")
+    assert Path("out/network.json").exists()
 
 
 def test_a_continuous_target_with_weights_and_clusters(explain, clinic):
@@ -162,7 +167,7 @@ def test_verifying_in_r_and_comparing_methods(explain):
     assert status == 0
     assert {check["agrees"] for check in result["verification"]} == {True}
     assert {"pdpe", "shap", "permutation"} <= result["comparison"][0].keys()
-    assert os.path.exists("out/verify.R")
+    assert Path("out/verify.R").exists()
 
 
 def test_earlier_results_stay_unless_asked(explain, tmp_path):
@@ -183,7 +188,7 @@ def test_a_full_disk_leaves_nothing(explain, monkeypatch):
     status, _, errors = explain("--no-pairs")
     assert (status, errors.count("\n")) == (1, 1)
     assert "No space left" in errors
-    assert os.listdir() == ["clinic.csv"]
+    assert files_here() == ["clinic.csv"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -191,13 +196,13 @@ def test_a_stopped_run_leaves_nothing(explain, stop):
     words = ["explain", "clinic.csv", "--target", "died", "--out", "out", "--refits", "10000"]
     program = [sys.executable, "-c", "from pdpe_r.cli import main; main()"]
     with subprocess.Popen([*program, *words, "--jobs", "1"], stderr=subprocess.PIPE) as process:
-        while len(os.listdir()) == 1 and process.poll() is None:
+        while len(files_here()) == 1 and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(stop)
         errors = process.communicate()[1]
     assert process.returncode == 128 + stop
     assert len(errors.strip().splitlines()) == 1
-    assert os.listdir() == ["clinic.csv"]
+    assert files_here() == ["clinic.csv"]
 
 
 def test_the_interaction_is_reported_with_stage_two(hostile):

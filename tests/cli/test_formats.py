@@ -69,6 +69,7 @@ BINARY = {
     "sav": pyreadstat.write_sav,
     "zsav": lambda t, path: pyreadstat.write_sav(t, path, compress=True),
     "dta": lambda t, path: t.fillna({"sex": ""}).to_stata(path, write_index=False, version=118),
+    "xls": lambda t, path: path.write_text(text(t, sep="\t"), encoding="utf-8"),
     "csv.gz": lambda t, path: path.write_bytes(gzip.compress(text(t).encode())),
 }
 
@@ -145,9 +146,10 @@ def test_a_mark_that_could_be_either_is_asked_about(clinic, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda t: with_line(t, 7, "P1,2020-01-01,50,27,5,1000,male,Bern,1"), "Row 8 has 9 fields"),
+        (lambda t: with_line(t, 7, "P1,2020-01-01,50,27,5,1000,male,Bern,1"), "Row 8 has 9 field"),
         (lambda t: text(t)[:-12], "Row 151 has"),
         (lambda t: text(t).replace("bmi", "age"), "More than one column is named 'age'"),
+        (lambda t: text(t, sep=";").replace(".", ",", 3), "'bmi' has '.*' in row 2.*decimal mark"),
         (lambda t: text(t.head(0)), "no rows"),
         (lambda t: text(t.select_dtypes("number"), header=False), "no header"),
         (lambda t: "", "empty"),
@@ -166,6 +168,13 @@ def test_a_file_that_is_not_what_its_name_says(suffix, tmp_path):
     (tmp_path / f"a.{suffix}").write_bytes(bytes(range(256)))
     with pytest.raises(InputError, match=f"a.{suffix} is damaged"):
         load(tmp_path / f"a.{suffix}")
+
+
+def test_a_column_of_lists_is_skipped(clinic, tmp_path):
+    clinic.assign(tags=[["a", "b"]] * 150).to_parquet(tmp_path / "a.parquet")
+    dataset = load(tmp_path / "a.parquet")
+    assert_same_data(dataset, clinic)
+    assert "'tags'" in dataset.account.file_notes[0]
 
 
 def test_the_sheet_with_the_target_is_read_and_two_need_a_choice(clinic, tmp_path):

@@ -30,7 +30,7 @@ def test_csv_keeps_every_digit_and_starts_no_formula(tmp_path_factory, name, num
 @given(NAMES)
 def test_latex_leaves_no_special_character_active(name):
     row = tables.to_latex(pd.DataFrame({"name": [name]}), "Caption").splitlines()[-3]
-    rest = re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[\[*]\}", "", row.removesuffix(r" \\"))
+    rest = re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[\[*]?\}", "", row.removesuffix(r" \\"))
     assert not set(rest) & set("\\{}$%&#_^~<>[*")
 
 

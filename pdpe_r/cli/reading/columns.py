@@ -162,6 +162,8 @@ def _numbers(
     mark = decimal or cells.decimal_mark(typed.values())
     for at, text in typed.items():
         number = read_number(text, mark or ".")
+        if number is None and cells.is_number(text):
+            raise refuse(at, f"but other numbers have the decimal mark {mark!r}. Use one mark.")
         if number is None:
             name = shlex.quote(str(values.name))
             raise refuse(

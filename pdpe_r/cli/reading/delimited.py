@@ -85,9 +85,10 @@ def _unlikeliness(match: charset_normalizer.CharsetMatch) -> tuple[bool, float, 
 
 
 def _dialect(data: bytes, separator: str | None) -> tuple[str, str]:
-    lines = data[:HEAD_BYTES].decode(errors="ignore").splitlines()[:60]
-    # The last lines of the sample lie below any title, and detection is slow on wide files.
-    sample = "\n".join([line for line in lines if line.strip()][-20 if len(lines) > 40 else 0 :])
+    head = data[:HEAD_BYTES].decode(errors="ignore").splitlines()
+    lines = [line for line in head[: min(60, len(head) - 1) or 1] if line.strip()]
+    # The last of these lie below any title. Detection is slow, so a wide file gives only a few.
+    sample = "\n".join(lines[-max(2, min(20, 5000 // max(map(len, lines), default=1))) :])
     candidates = [separator] if separator else list(SEPARATORS)
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
     quote = "'" if dialect and dialect.quotechar == "'" else '"'
@@ -161,7 +162,7 @@ def _parse(
             if not odd:
                 raise
             raise InputError(
-                f"Row {header.body_start + odd[-1].number} has {odd[-1].actual_columns} fields, "
+                f"Row {header.body_start + odd[-1].number} has {odd[-1].actual_columns} field(s), "
                 f"but the header has {width}. Look there for a stray or missing "
                 f"{separator!r} or quote, or name the --separator."
             ) from None

@@ -9,9 +9,10 @@ from pdpe_r.cli.reading.excel import read_excel
 from pdpe_r.cli.reading.table import FileOptions, Table
 from pdpe_r.core.errors import InputError, PdpeError
 
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Reader = Callable[[Path, FileOptions], Table]
 READERS: dict[str, Reader] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), read_excel),
+    **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
     **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed.read_arrow),
     **dict.fromkeys(typed.READSTAT_READERS, typed.read_statistical),
     **dict.fromkeys((".rds", ".rda", ".rdata"), typed.read_r),
@@ -19,10 +20,12 @@ READERS: dict[str, Reader] = {
 
 
 def read_table(path: Path, options: FileOptions) -> Table:
-    """A file with any other extension is read as delimited text."""
-    if path.stat().st_size == 0:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if not start:
         raise InputError(f"{path.name} is empty.")
-    reader = READERS.get(path.suffix.lower(), read_delimited)
+    # Laboratory systems save text as .xls, and people rename workbooks to .csv.
+    reader = READERS.get(path.suffix.lower(), read_excel if start in WORKBOOKS else read_delimited)
     try:
         return reader(path, options)
     except (PdpeError, PermissionError, MemoryError):

@@ -60,9 +60,11 @@ def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
     for position, cell in enumerate(row):
         column = [other[position] for other in below[:30] if any(other[position : position + 1])]
         if sum(map(is_number, column)) > len(column) / 2:
+            if is_number(cell):
+                return False
             above_numbers.append(cell)
     has_word = any(spelling_key(cell) not in MISSING_AMONG_NUMBERS for cell in above_numbers)
-    return has_word and len(above_numbers) >= 2 and not any(map(is_number, above_numbers))
+    return has_word and len(above_numbers) >= 2
 
 
 def _joined(upper: Row, lower: Row) -> list[str]:

@@ -61,7 +61,7 @@ def read_r(path: Path, options: FileOptions) -> Table:
             if isinstance(column, _Labelled):
                 labels[name], descriptions[name] = column.labels, column.description
                 column = column.values
-            plain[str(name)] = _r_vector(column, name)
+            plain[str(name)] = _r_vector(column)
         return pd.DataFrame(plain)
 
     def dates(values: Any, _: Any) -> Any:
@@ -90,7 +90,7 @@ class _Labelled:
     """A column of the R package haven."""
 
     def __init__(self, values: Any, attributes: Mapping[str, Any]) -> None:
-        self.values = pd.Series(_r_vector(values, ""))
+        self.values = pd.Series(_r_vector(values))
         if "na_values" in attributes:
             self.values = self.values.mask(self.values.isin(attributes["na_values"]))
         if "na_range" in attributes:
@@ -102,13 +102,17 @@ class _Labelled:
             self.labels = dict(zip(codes.to_numpy().tolist(), names, strict=True))
 
 
-def _r_vector(column: Any, name: str) -> Any:
+def _r_vector(column: Any) -> Any:
     if isinstance(column, pd.Series | pd.Index | pd.Categorical):
         return column
     if not hasattr(column, "shape") or np.size(column) != len(column):
-        raise InputError(f"Column {str(name)!r} is a list or a matrix. Flatten or drop it in R.")
+        return pd.Series([[]] * len(column))  # A list or a matrix, which `_table` skips.
     values = pd.Series(np.ravel(np.ma.getdata(column)))
     return values.mask(np.ravel(np.ma.getmaskarray(column)))
+
+
+def _holds_lists(values: pd.Series) -> bool:
+    return values.dtype == object and values.dropna().head(1).map(pd.api.types.is_list_like).any()
 
 
 def _table(
@@ -127,4 +131,8 @@ def _table(
         }
 
     frame = frame.rename(columns=names).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Table(frame, [], options.decimal, renamed(labels), renamed(descriptions))
+    nested = [name for name, values in frame.items() if _holds_lists(values)]
+    notes = [f"Skipped for holding lists: {quoted(nested)}."] * bool(nested)
+    return Table(
+        frame.drop(columns=nested), notes, options.decimal, renamed(labels), renamed(descriptions)
+    )
