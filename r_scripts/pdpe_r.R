@@ -2,7 +2,29 @@
 # of source() is a list of the functions explain, plot and fit_network. See docs/tutorial-r.md.
 
 local(envir = new.env(parent = .BaseNamespaceEnv), {
-  python <- function(module) reticulate::import(module, convert = FALSE)
+  #' reticulate runs conda to activate a conda environment, and fails where there is no conda, as
+  #' under ./run. That environment is active already, so a link to its Python hides what it is.
+  start_python <- function() {
+    before <- Sys.getenv(c("RETICULATE_PYTHON", "RETICULATE_USE_MANAGED_VENV"), NA)
+    on.exit({
+      Sys.unsetenv(names(before))
+      if (!all(is.na(before))) do.call(Sys.setenv, as.list(before[!is.na(before)]))
+    })
+    # reticulate's last resort is to download a Python, which would not have pdpe_r.
+    Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no")
+    if (isTRUE(dirname(dirname(before[[1]])) == Sys.getenv("CONDA_PREFIX"))) {
+      link <- file.path(tempfile("pdpe_r"), "bin", "python")
+      dir.create(dirname(link), recursive = TRUE)
+      file.symlink(before[[1]], link)
+      Sys.setenv(RETICULATE_PYTHON = link)
+    }
+    reticulate::py_config()
+  }
+
+  python <- function(module) {
+    if (!reticulate::py_available()) start_python()
+    reticulate::import(module, convert = FALSE)
+  }
 
   #' Run `work(hosting)` with `values` on offer to Python, and return what Python sent back.
   exchange <- function(values, work) {

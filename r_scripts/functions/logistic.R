@@ -15,5 +15,6 @@ logistic_table <- function(x, y) wald_table(fit_logistic(x, y))
 
 #' A function from a table to the fit's probabilities. Columns count by position.
 logistic_predictor <- function(fit) {
+  force(fit)
   function(newdata) as.vector(stats::predict(fit, with_safe_names(newdata), type = "response"))
 }

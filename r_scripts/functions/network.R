@@ -114,6 +114,7 @@ network_parts <- function(network) {
 
 #' A function from a table to the network's predictions. Columns count by position.
 network_predictor <- function(network) {
+  force(network)
   function(newdata) as.vector(stats::predict(network, newdata))
 }
 

@@ -21,7 +21,8 @@ def rscript(*arguments):
         [r_home() / "bin" / "Rscript", *map(str, arguments)],
         capture_output=True,
         text=True,
-        env=os.environ | {"RETICULATE_PYTHON": sys.executable},
+        # The bare PATH has no conda, like the machines that ./run is for.
+        env=os.environ | {"RETICULATE_PYTHON": sys.executable, "PATH": os.defpath},
     )
 
 
@@ -65,3 +66,12 @@ def test_pure_r_refuses_bad_options_and_a_used_folder(tmp_path):
     }.items():
         run = rscript(scripts_folder() / "replicate.R", *words, "--out", tmp_path)
         assert (run.returncode, message in run.stderr) == (1, True)
+
+
+def test_pure_r_reports_each_fit_that_does_not_converge(tmp_path):
+    options = ["--out", tmp_path, "--replicates", 2, "--stepmax", 5]
+    run = rscript(scripts_folder() / "replicate.R", "diabetes", *options)
+    assert run.returncode == 1
+    assert run.stderr.count("Left out: the network did not converge: 5 steps") == 2
+    assert "raise stepmax" in run.stderr
+    assert not list(tmp_path.iterdir())
