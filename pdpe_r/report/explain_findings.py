@@ -190,13 +190,13 @@ def columns_table(result: Explanation, account: Account) -> pd.DataFrame:
     if result.positive is not None:
         roles[settings["outcome"]] += f", positive class {label_text(result.positive)}"
     for feature in result.features:
-        role = feature.kind
+        role: str = feature.kind
         if feature.levels:
             role += f", reference {label_text(feature.levels[0])}"
         if len(feature.columns) > 1:
             role = f"a level of {feature.name}"
         roles |= dict.fromkeys(feature.columns, role)
-    reasons = {**result.excluded, **account.left_out}
+    reasons = {str(name): why for name, why in result.excluded.items()} | account.left_out
     roles |= {name: "not moved" if name in account.values else "left out" for name in reasons}
     return _without_blank_columns(
         {

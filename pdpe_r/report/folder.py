@@ -36,6 +36,9 @@ def output_folder(target: Path, names: Iterable[str], *, overwrite: bool) -> Ite
         if error.filename is None or str(error.filename).startswith(str(scratch)):
             error.filename = str(target)
         raise
+    except InputError as error:
+        error.args = (str(error).replace(str(scratch), str(target)),)
+        raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,8 @@ def forest(result: Explanation, most: int = 30) -> Figure:
     shown = _largest(result, min(most, 90 // max(len(groups), 1)))
     figure, axes = _effect_axes(result, shown, max(0.3, 0.13 * (len(groups) + 1)))
     parts = {None: result.effects} if not groups else {g: _of(result.effects, g) for g in groups}
-    handles, labels = [], []
+    handles: list[Any] = []
+    labels = []
     for number, (group, table) in enumerate(parts.items()):
         rows = table.iloc[shown.index]
         y = np.arange(len(rows)) + 0.75 * (number - (len(parts) - 1) / 2) / len(parts)
@@ -129,7 +131,7 @@ def heat_map(result: Explanation, most: int = 20) -> Figure:
     bar = figure.colorbar(image, ax=grid, shrink=0.8 / rows, aspect=25)
     bar.set_label(fill(f"Four-corner contrast, {as_text(units.suffix)}", 28), fontsize=9)
     bar.ax.tick_params(labelsize=8)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     figure.supxlabel(_pair_key(result, len(names), total, len(groups)), fontsize=8.5, color=GREY)
     return figure
 
@@ -188,7 +190,7 @@ def _groups_left_out(result: Explanation, shown: int) -> list[str]:
     return [f"{shown} of {total} subgroups"] * (shown < total)
 
 
-def _legend(figure: Figure, handles: list, labels: list[str]) -> None:
+def _legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
     columns = max(1, min(len(labels), 100 // (max(map(len, labels)) + 6)))
     figure.legend(
         handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
@@ -196,19 +198,21 @@ def _legend(figure: Figure, handles: list, labels: list[str]) -> None:
 
 
 def _write_estimates(axes: Axes, shown: pd.DataFrame, units: Units, interval: str) -> None:
-    lines = {-0.95: f"Estimate ({interval})"} if shown["conf_low"].notna().any() else {}
+    lines: dict[float, str] = (
+        {-0.95: f"Estimate ({interval})"} if shown["conf_low"].notna().any() else {}
+    )
     for y, row in enumerate(shown.itertuples()):
         limits = units.interval(row.conf_low, row.conf_high)
         lines[y] = units.number(row.estimate) + (f"  ({limits})" if limits else "")
-    for y, line in lines.items():
+    for height, line in lines.items():
         axes.text(
             1.02,
-            y,
+            height,
             line,
             transform=axes.get_yaxis_transform(),
             va="center",
             fontsize=8.5,
-            color=GREY if y < 0 else INK,
+            color=GREY if height < 0 else INK,
         )
 
 

@@ -83,11 +83,12 @@ def test_numbers_that_are_dates_or_identifiers_are_left_out_unless_asked_for(rea
 
 
 def test_codes_become_categories_and_sparse_counts_move_by_one(read, clinic):
-    table = clinic.assign(race=[1, 2, 3] * 50, falls=[0] * 100 + [1] * 48 + [2] * 2)
+    table = clinic.assign(race=[1, 2, 9] * 50, falls=[0] * 100 + [1] * 48 + [2] * 2)
     dataset = read(table)
     assert dataset.treatment["kinds"] == {"race": "categorical"}
     assert dataset.treatment["steps"] == {"falls": 1}
     assert any("--kind falls=categorical" in caution for caution in dataset.account.cautions)
+    assert read(clinic.assign(race=[1, 2, 3] * 50)).treatment["kinds"] == {"race": "categorical"}
     assert read(table, step=["race=1"]).treatment["kinds"] == {}
 
 
@@ -142,6 +143,8 @@ def test_follow_up_time_is_left_out_and_a_derived_column_is_pointed_out(read, cl
 
 
 def test_a_target_of_three_codes_needs_a_class_or_a_kind(read, clinic):
+    with pytest.raises(InputError, match="holds 0, 1, 9"):
+        read(with_cell(clinic, "died", 0, 9))
     table = clinic.assign(died=[0, 1, 2] * 50)
     with pytest.raises(InputError, match=r"holds 0, 1, 2.*--positive"):
         read(table)

@@ -113,7 +113,7 @@ def test_a_pipeline_is_explained_as_it_is(explain, clinic):
     columns = make_column_transformer(
         (OneHotEncoder(), ["sex"]), (StandardScaler(), ["age", "bmi"])
     )
-    X = used[["sex", "age", "bmi"]]
+    X = used[["age", "bmi", "sex"]]
     model = make_pipeline(columns, LogisticRegression()).fit(X[:80], used["died"][:80])
     joblib.dump(model, "model.joblib")
     assert explain("--model", "model.joblib")[0] == 0

@@ -62,7 +62,7 @@ def _option(option: str, names: list[str], value: str = "") -> str:
 
 def _doubtful_values(X: pd.DataFrame) -> Iterator[str]:
     found = {name: disguises.doubtful_value(numbers_of(values)) for name, values in X.items()}
-    for code in sorted(set(found.values()) - {None}):
+    for code in sorted({code for code in found.values() if code is not None}):
         names = [name for name in found if found[name] == code]
         counts = ", ".join(f"{name} ({(X[name] == code).sum():,} rows)" for name in names)
         value = label_text(code)

@@ -56,11 +56,16 @@ def are_identifiers(numbers: Floats, name: str) -> bool:
 
 
 def code_counts(numbers: Floats) -> np.ndarray | None:
-    """The rows at each value, if the values are a few whole numbers counted from 0 or 1."""
-    if not len(numbers) or numbers.min() not in (0, 1) or np.ptp(numbers) >= FEW_VALUES:
+    """The rows at each value, if these are a few whole numbers from 0 or 1, and perhaps a 9."""
+    if not len(numbers) or numbers.min() not in (0, 1) or numbers.max() > 9:
         return None
-    counts = np.bincount(numbers.astype(int) - int(numbers.min())) if are_whole(numbers) else None
-    return counts if counts is not None and np.count_nonzero(counts) > 2 else None
+    if not are_whole(numbers):
+        return None
+    counts = np.bincount(numbers.astype(int), minlength=10)
+    # Questionnaires keep 9 for "other" or "not known".
+    run = np.trim_zeros(counts[:9])
+    counts = np.append(run, counts[9]) if counts[9] else run
+    return counts if len(run) <= FEW_VALUES and np.count_nonzero(counts) > 2 else None
 
 
 def missing_code(numbers: Floats) -> float | None:
