@@ -125,13 +125,17 @@ def explain(
     failures: dict[str, int] = {}
     cluster_count = None if design.clusters is None else int(design.clusters.max()) + 1
     if refit:
-        from pdpe_r.analysis.intervals import Bootstrap, refit_spread
+        from pdpe_r.analysis.intervals import Bootstrap, refit_spread, with_refitted_pairs
 
         columns = list(frame.columns if fit or not predictor.columns else predictor.columns)
         labels = as_column(np.asarray(y) if hasattr(y, "detach") else y, frame, "y")
-        bootstrap = Bootstrap(design, refit, columns, labels, predictor.positive, output, seed)
-        spread = refit_spread(bootstrap, estimates, refits, jobs, scheduler, progress)
-        intervals, failures = spread.intervals(alpha, cluster_count), dict(spread.failures)
+        narrowed, covered = with_refitted_pairs(design, tests, alpha, isinstance(pairs, str))
+        bootstrap = Bootstrap(narrowed, refit, columns, labels, predictor.positive, output, seed)
+        spread = refit_spread(bootstrap, estimates[covered], refits, jobs, scheduler, progress)
+        intervals[:, covered], failures = (
+            spread.intervals(alpha, cluster_count),
+            dict(spread.failures),
+        )
 
     tables = [
         tidy_tables(part, design, limits, tested, alpha)

@@ -1,12 +1,14 @@
 """An explanation in words: its summary, its notes and its methods paragraph."""
 
 from collections.abc import Iterator
+from itertools import chain
 from textwrap import fill
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pdpe_r.core.frames import quoted
+from pdpe_r.core.limits import MAX_REFITTED_CONTRASTS
 
 if TYPE_CHECKING:
     from pdpe_r.analysis.explanation import Explanation
@@ -107,15 +109,19 @@ def notes(result: "Explanation") -> Iterator[str]:
         yield "For p-values of the pairs, pass y. The paper_* columns are not valid tests."
     if not settings["refits"]:
         yield "For intervals, pass y and refits=200."
+    limits = result.overall.interactions["conf_low"]
+    if settings["refits"] and len(limits) > MAX_REFITTED_CONTRASTS and limits.isna().any():
+        yield "With so many pairs only the flagged ones have intervals; list others in `pairs`."
     if settings["failed_refits"]:
         reason = max(settings["refit_failures"], key=settings["refit_failures"].get)
         left = "too many for intervals" if effects["conf_low"].isna().all() else "and were left out"
         yield f"{settings['failed_refits']} of {settings['refits']} refits failed, {left}. {reason}"
-    remarked = result.interactions[result.interactions["note"] != ""]
-    for note, pairs in remarked.groupby("note", sort=False):
+    tables = [part.interactions for part in dict.fromkeys([result.overall, result])]
+    for note, pairs in chain(*(t[t["note"] != ""].groupby("note", sort=False) for t in tables)):
         count = len(pairs[["feature_1", "feature_2"]].drop_duplicates())
         lead = "No p-value for" if pairs["p_value"].isna().all() else "For"
-        yield f"{lead} {count:,} pair{'s' * (count > 1)}: {note}."
+        where = f" in subgroup {quoted(pairs['group'].unique())}" if "group" in pairs else ""
+        yield f"{lead} {count:,} pair{'s' * (count > 1)}{where}: {note}."
     for reason in dict.fromkeys(result.excluded.values()):
         names = [name for name, why in result.excluded.items() if why == reason]
         yield f"Not moved: {quoted(names)} ({reason})."

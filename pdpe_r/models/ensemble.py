@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import pairwise
 from os import PathLike
 from typing import Any, Self
 
@@ -45,7 +46,7 @@ class NetworkEnsemble(DenseEstimator):
 
     hidden: int | Sequence[int] = 6
     starts: int = 30
-    tolerance: float = 0.65
+    tolerance: float = 0.6
     seed: int = 0
     _: KW_ONLY
     engine: str = "auto"
@@ -72,7 +73,8 @@ class NetworkEnsemble(DenseEstimator):
 
         template = Network(
             self.hidden,
-            threshold=self.tolerance / shrink,
+            # With many inputs the biases' gradients, which do not shrink, are the last to settle.
+            threshold=self.tolerance / shrink * max(1, np.sqrt(x.shape[1] / 10)),
             scale=shrink,
             stepmax=STEPMAX,
             positive=self.positive,
@@ -145,7 +147,9 @@ def _at_noise_level(engine: Engine, x: Floats, y: Floats, training: Training) ->
     The outcome's own SD would stop too early wherever the features explain most of it.
     """
     rows, inputs = x.shape
-    per_unit_noise = training.threshold * np.sqrt(rows)
+    weights_a_row = sum((a + 1) * b for a, b in pairwise((inputs, *training.hidden, 1))) / rows
+    # The fewer rows there are for each weight, the sooner a network starts to fit their noise.
+    per_unit_noise = training.threshold * np.sqrt(rows) * min(2, 1 + weights_a_row)
     noise = y.std()
     for _ in range(PILOT_FITS):
         pilot, _ = _train(engine, x, y, replace(training, threshold=per_unit_noise * noise))
@@ -153,7 +157,7 @@ def _at_noise_level(engine: Engine, x: Floats, y: Floats, training: Training) ->
             pilot.weights, np.zeros(inputs), np.ones(inputs), training.linear_output
         )
         # As in generalised cross-validation, each weight is charged for what it can overfit.
-        free = 1 - sum(layer.size for layer in pilot.weights) / rows
+        free = 1 - weights_a_row
         error = np.sqrt(np.mean((engine.predict([network], x) - y) ** 2))
         if error > 0.9 * noise * free:
             break
