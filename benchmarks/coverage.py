@@ -8,7 +8,6 @@ import sys
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import pdpe_r
 from benchmarks.timing import print_table
@@ -17,28 +16,26 @@ from pdpe_r.study.scenarios import PAPER_SCENARIOS
 
 REFITS = 50
 POPULATION = 50_000
-PAIRS = [("X1", "X2"), ("X1", "X6"), ("X4", "X5")]
 
 
 def one_replicate(scenario, seed):
     X = pdpe_r.simulate(scenario, seed=seed)
     y = X.pop("Y")
     model = pdpe_r.NetworkEnsemble(seed=seed).fit(X, y)
-    found = pdpe_r.explain(model, X, y, pairs=PAIRS, refits=REFITS, seed=seed, jobs=1)
+    found = pdpe_r.explain(model, X, y, pairs=None, refits=REFITS, seed=seed, jobs=1)
     # The truth is the same move, by this sample's SD, averaged over the population.
     steps = {feature.name: feature.step for feature in found.features if not feature.levels}
     population = pdpe_r.simulate(scenario, n=POPULATION, seed=0).drop(columns="Y")
     truth = pdpe_r.explain(
-        PAPER_SCENARIOS[scenario].probability, population, steps=steps, pairs=PAIRS
+        PAPER_SCENARIOS[scenario].probability, population, steps=steps, pairs=None
     )
-    ours = pd.concat([found.effects, found.interactions], ignore_index=True)
-    true = pd.concat([truth.effects, truth.interactions], ignore_index=True)["estimate"]
-    return true.between(ours["conf_low"], ours["conf_high"]).to_numpy()
+    low, high = found.effects["conf_low"], found.effects["conf_high"]
+    return truth.effects["estimate"].between(low, high).to_numpy()
 
 
 def coverage_row(scenario, seeds):
     covered = np.array([hit for _, hit in run_tasks(partial(one_replicate, scenario), seeds)])
-    main = covered[:, :10].mean(axis=1)
+    main = covered.mean(axis=1)
     overall = f"{main.mean():.1%} ± {main.std(ddof=1) / math.sqrt(len(main)):.1%}"
     return [scenario, overall, *(f"{share:.1%}" for share in covered.mean(axis=0))]
 
@@ -61,7 +58,7 @@ def seed_stability():
 
 def main(replicates=200, first_seed=500_001):
     seeds = range(first_seed, first_seed + replicates)
-    names = [*(f"X{j}" for j in range(1, 11)), *map(":".join, PAIRS)]
+    names = [f"X{j}" for j in range(1, 11)]
     rows = (coverage_row(scenario, seeds) for scenario in ("2-1", "2-2", "3-1"))
     print_table(["Scenario", "All main effects", *names], rows)
     seed_stability()

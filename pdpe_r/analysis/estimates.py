@@ -15,7 +15,7 @@ from pdpe_r.core.predictor import Predictor
 from pdpe_r.core.ttest import paired_t_test
 
 # The estimates that get intervals, in the order of `estimate_vector`.
-WITH_INTERVALS = ("main.effect", "pair.corners", "set.joint")
+WITH_INTERVALS = ("main.effect", "set.joint")
 
 
 def sum_by_subgroup(
@@ -43,11 +43,10 @@ def tidy_tables(
     totals: Totals, design: Design, intervals: Floats, tests: pd.DataFrame, alpha: float
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """`intervals` holds this part's standard errors and limits, and `tests` a row a pair."""
-    ends = np.cumsum([totals.mean(name).shape[-1] for name in WITH_INTERVALS])
-    main, pair, joint = np.split(intervals, ends[:-1], axis=1)
+    main, joint = np.hsplit(intervals, [totals.mean("main.effect").shape[-1]])
     return (
         _effects(totals, design, main),
-        _interactions(totals, design, pair, tests, alpha),
+        _interactions(totals, design, tests, alpha),
         _joint(totals, design, joint),
     )
 
@@ -76,7 +75,7 @@ def _effects(totals: Totals, design: Design, intervals: Floats) -> pd.DataFrame:
 
 
 def _interactions(
-    totals: Totals, design: Design, intervals: Floats, tests: pd.DataFrame, alpha: float
+    totals: Totals, design: Design, tests: pd.DataFrame, alpha: float
 ) -> pd.DataFrame:
     names = [feature.name for feature in design.features]
     labels = [feature.contrasts for feature in design.features]
@@ -104,8 +103,6 @@ def _interactions(
             "p_value": tests["p_value"].to_numpy(dtype=float)[number],
             "p_adjusted": adjusted,
             "flagged": adjusted < alpha,
-            "conf_low": intervals[1],
-            "conf_high": intervals[2],
             "contrast_1": first,
             "contrast_2": second,
             "note": tests["note"].to_numpy()[number],

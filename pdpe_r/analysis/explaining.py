@@ -125,14 +125,17 @@ def explain(
     failures: dict[str, int] = {}
     cluster_count = None if design.clusters is None else int(design.clusters.max()) + 1
     if refit:
-        from pdpe_r.analysis.intervals import Bootstrap, refit_spread, with_refitted_pairs
+        from pdpe_r.analysis.intervals import Bootstrap, refit_spread
 
         columns = list(frame.columns if fit or not predictor.columns else predictor.columns)
-        labels = as_column(np.asarray(y) if hasattr(y, "detach") else y, frame, "y")
-        narrowed, covered = with_refitted_pairs(design, tests, alpha, isinstance(pairs, str))
-        bootstrap = Bootstrap(narrowed, refit, columns, labels, predictor.positive, output, seed)
-        spread = refit_spread(bootstrap, estimates[covered], refits, jobs, scheduler, progress)
-        intervals[:, covered], failures = (
+        labels = as_column(y, frame, "y")
+        # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
+        without_pairs = replace(design, questions=replace(design.questions, pairs=()))
+        bootstrap = Bootstrap(
+            without_pairs, refit, columns, labels, predictor.positive, output, seed
+        )
+        spread = refit_spread(bootstrap, estimates, refits, jobs, scheduler, progress)
+        intervals, failures = (
             spread.intervals(alpha, cluster_count),
             dict(spread.failures),
         )
@@ -195,6 +198,7 @@ def model_features(
     groups: Mapping[Hashable, Sequence[Hashable]] | None,
 ) -> FeatureSet:
     """The columns that the model uses or, if it does not say, those with no other role."""
+    unused: dict[Hashable, str]
     if predictor.columns is None:
         unused = {name: role for role, name in roles.items() if isinstance(name, str | int)}
     else:

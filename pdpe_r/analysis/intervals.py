@@ -4,9 +4,8 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
-from math import ceil, prod
+from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from pdpe_r.analysis.design import Design
 from pdpe_r.analysis.estimates import estimate_vector, sum_by_subgroup
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.errors import PdpeError
-from pdpe_r.core.limits import MAX_REFITTED_CONTRASTS
 from pdpe_r.core.perturbation import Table
 from pdpe_r.models.adapters import as_predictor
 from pdpe_r.models.refitting import Refit
@@ -108,25 +106,6 @@ class Spread:
             freedom = np.minimum(freedom, clusters - 1)
         margin = stdtrit(freedom, 1 - alpha / 2) * error
         return np.array([error, self.estimates - margin, self.estimates + margin])
-
-
-def with_refitted_pairs(
-    design: Design, tests: Sequence[pd.DataFrame], alpha: float, may_narrow: bool
-) -> tuple[Design, np.ndarray | slice]:
-    """The design to refit, and the place of its estimates among those of the whole design.
-
-    Every refit repeats every pair's predictions, so with very many only the flagged ones stay.
-    """
-    contrasts = [feature.setting_count - 1 for feature in design.features]
-    pairs, sets = design.questions.pairs, design.questions.sets
-    pair_sizes = [contrasts[j] * contrasts[k] for j, k in pairs]
-    if not may_narrow or sum(pair_sizes) <= MAX_REFITTED_CONTRASTS:
-        return design, slice(None)
-    flagged = np.any([tested["p_adjusted"] < alpha for tested in tests], axis=0)
-    set_sizes = sum(prod(contrasts[index] for index in members) for members in sets)
-    covered = np.repeat([True, *flagged, True], [sum(contrasts), *pair_sizes, set_sizes])
-    questions = replace(design.questions, pairs=list(compress(pairs, flagged)))
-    return replace(design, questions=questions), np.tile(covered, len(tests))
 
 
 def refit_spread(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from pdpe_r.analysis.estimates import sum_by_subgroup
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.outcome import Outcome
 from pdpe_r.core.perturbation import Table
-from pdpe_r.models.adapters import as_predictor
+from pdpe_r.models.adapters import as_predictor, read_inputs
 from pdpe_r.models.encoding import Encoding
 from pdpe_r.models.engines import choose_engine
 from pdpe_r.models.ensemble import NetworkEnsemble
@@ -22,19 +23,21 @@ FOLDS = 5
 
 
 def held_out_quality(
+    model: Any,
     refit: Refit,
     frame: pd.DataFrame,
     y: pd.Series,
-    outcome: Outcome,
     positive: Hashable | None,
     output: str | None,
     clusters: Integers | None,
     seed: int,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Cross-validated scores of the model and of a plain regression, and why any is absent."""
+    outcome = read_inputs(model, frame, y, positive=positive, output=output)[2]
+    assert outcome is not None
     folds = _folds(outcome, clusters, seed)
 
-    def model(train: Integers, test: Integers) -> Floats:
+    def refitted(train: Integers, test: Integers) -> Floats:
         fitted = refit(frame.iloc[train], y.iloc[train], seed)
         return as_predictor(fitted, frame, positive=positive, output=output, y=y)(frame.iloc[test])
 
@@ -47,7 +50,7 @@ def held_out_quality(
 
     baseline = "logistic regression" if outcome.binary else "linear regression"
     rows, notes = [], []
-    for name, predict in (("model", model), (baseline, regression)):
+    for name, predict in (("model", refitted), (baseline, regression)):
         predicted = np.empty(len(frame))
         try:
             with warnings.catch_warnings(action="ignore"):

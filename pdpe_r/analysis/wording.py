@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pdpe_r.core.frames import quoted
-from pdpe_r.core.limits import MAX_REFITTED_CONTRASTS
 
 if TYPE_CHECKING:
     from pdpe_r.analysis.explanation import Explanation
@@ -72,20 +71,20 @@ def summary(result: "Explanation") -> str:
     if len(result.joint):
         parts += ["Features moved together:", text_table(result.joint.drop(columns="features"))]
     if len(result.interactions):
-        parts += _interactions(result, group, limits)
+        parts += _interactions(result, group)
     if result.notes:
         parts.append("\n".join(paragraph(f"- {note}") for note in result.notes))
     return "\n\n".join(parts)
 
 
-def _interactions(result: "Explanation", group: list[str], limits: list[str]) -> list[str]:
+def _interactions(result: "Explanation", group: list[str]) -> list[str]:
     table = result.interactions
     names = [*group, "feature_1", "feature_2"]
     tested = len(table.loc[table["p_adjusted"].notna(), names].drop_duplicates())
     if len(table) > len(table[names].drop_duplicates()):
-        columns = [*names, "contrast_1", "contrast_2", "estimate", *limits]
+        columns = [*names, "contrast_1", "contrast_2", "estimate"]
     else:
-        columns = [*names, "estimate", *limits]
+        columns = [*names, "estimate"]
     if not tested:
         largest = table.loc[table["estimate"].abs().nlargest(5).index, columns]
         heading = "No pair was tested for interaction. The model's largest four-corner contrasts:"
@@ -109,9 +108,6 @@ def notes(result: "Explanation") -> Iterator[str]:
         yield "For p-values of the pairs, pass y. The paper_* columns are not valid tests."
     if not settings["refits"]:
         yield "For intervals, pass y and refits=200."
-    limits = result.overall.interactions["conf_low"]
-    if settings["refits"] and len(limits) > MAX_REFITTED_CONTRASTS and limits.isna().any():
-        yield "With so many pairs only the flagged ones have intervals; list others in `pairs`."
     if settings["failed_refits"]:
         reason = max(settings["refit_failures"], key=settings["refit_failures"].get)
         left = "too many for intervals" if effects["conf_low"].isna().all() else "and were left out"

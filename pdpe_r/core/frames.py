@@ -18,7 +18,7 @@ def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
     """A pandas, polars or numpy table as a DataFrame. An array's columns become X1, X2, ..."""
     if isinstance(table, np.ndarray | list | tuple):
         table = np.asarray(table)
-    shape = getattr(table, "shape", ())
+    shape: tuple[int, ...] = getattr(table, "shape", ())
     if len(shape) != 2 or not (isinstance(table, np.ndarray) or hasattr(table, "columns")):
         raise InputError(
             f"{name} must be a table of rows and columns (pandas, polars or a dense 2-D array), "
@@ -56,6 +56,8 @@ def as_column(values: Any, frame: pd.DataFrame, name: str) -> pd.Series:
     """One value a row of `frame`, such as an outcome or weights, on the frame's index."""
     if hasattr(values, "to_pandas"):
         values = values.to_pandas()
+    elif hasattr(values, "detach"):
+        values = values.detach().cpu().numpy()
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:

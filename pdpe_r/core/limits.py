@@ -7,8 +7,6 @@ MAX_FEATURES = 5_000
 MAX_LEVELS = 200
 MAX_PAIR_CONTRASTS = 200_000
 MAX_REFITS = 100_000
-# Past this many pair contrasts, only the flagged pairs get intervals.
-MAX_REFITTED_CONTRASTS = 500
 # Effects for each row are kept up to this many values, or as many as X has cells.
 MAX_ROW_EFFECTS = 20_000_000
 

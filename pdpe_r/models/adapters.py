@@ -31,15 +31,7 @@ def read_inputs(
     output: str | None = None,
 ) -> tuple[pd.DataFrame, Predictor, Outcome | None]:
     """The table, the model and the outcome, agreed on column names and on the positive class."""
-    if "torch" in libraries_of(X):
-        X = X.detach().cpu().numpy()
-    if "torch" in libraries_of(y):
-        y = y.detach().cpu().numpy()
-    is_array = not hasattr(X, "columns")
-    frame = flatten_sequences(np.asarray(X)) if is_array and np.ndim(X) == 3 else as_frame(X)
-    if is_array and len(names := trained_names(model)) == frame.shape[1]:
-        frame = frame.set_axis(names, axis=1)
-
+    frame = named_frame(model, X)
     predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
     used = select_columns(frame, predictor.columns or frame.columns)
     predictor = replace(predictor, missing=describe_missing(used))
@@ -54,6 +46,17 @@ def read_inputs(
     elif not outcome.binary and predictor.output == "unknown":
         predictor = replace(predictor, output="value")
     return frame, predictor, outcome
+
+
+def named_frame(model: Any, X: Any) -> pd.DataFrame:
+    """X as a DataFrame. An array's columns take the names that the model remembers."""
+    if hasattr(X, "columns"):
+        return as_frame(X)
+    if "torch" in libraries_of(X):
+        X = X.detach().cpu().numpy()
+    frame = flatten_sequences(np.asarray(X)) if np.ndim(X) == 3 else as_frame(X)
+    names = trained_names(model)
+    return frame.set_axis(names, axis=1) if len(names) == frame.shape[1] else frame
 
 
 def as_predictor(

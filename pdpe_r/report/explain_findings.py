@@ -86,12 +86,10 @@ def interaction_findings(result: Explanation) -> list[str]:
             if row.p_adjusted < 0.001
             else f"= {format_p(row.p_adjusted)}"
         )
-        interval = _interval(result, units, row.conf_low, row.conf_high)
         sentences.append(
             f"{row.feature_1} and {row.feature_2} interact in the data (adjusted p {p}). In the "
             f"model, the effect of {row.feature_1} {row.contrast_1} shifts by "
-            f"{units.number(row.estimate)} {units.suffix} with {row.feature_2} {row.contrast_2}"
-            f"{f', {interval}' if interval else ''}."
+            f"{units.number(row.estimate)} {units.suffix} with {row.feature_2} {row.contrast_2}."
         )
     rest = len(flagged) - len(sentences)
     return sentences + [f"{rest:,} more pairs interact; see interactions.csv."] * bool(rest)
@@ -135,7 +133,6 @@ def interactions_table(result: Explanation) -> pd.DataFrame:
             "Feature": list(map(named, pairs["feature_1"], pairs["contrast_1"])),
             "With": list(map(named, pairs["feature_2"], pairs["contrast_2"])),
             "Contrast": pairs["estimate"].map(units.number),
-            interval_name(result): list(map(units.interval, pairs["conf_low"], pairs["conf_high"])),
             "p": pairs["p_value"].map(format_p, na_action="ignore"),
             "Adjusted p": pairs["p_adjusted"].map(format_p, na_action="ignore"),
             "Interacts": pairs["flagged"].where(pairs["p_adjusted"].notna()),

@@ -69,7 +69,8 @@ def test_a_u_shaped_feature_is_shown_to_matter():
 def test_only_the_calibrated_test_calls_a_pair_an_interaction():
     untested, tested = explain(truth, X), explain(truth, X, y)
     assert (untested.interactions.paper_p < 0.05).sum() > 1
-    assert untested.interactions[["p_value", "p_adjusted", "conf_low"]].isna().all(axis=None)
+    assert untested.interactions[["p_value", "p_adjusted"]].isna().all(axis=None)
+    assert untested.effects.conf_low.isna().all()
     assert untested.flagged_pairs == []
     assert "pass y" in untested.summary()
     assert tested.flagged_pairs == [("a", "b")]
@@ -96,26 +97,13 @@ def test_copied_rows_resampled_by_cluster_give_no_false_precision():
     assert_allclose((by_cluster.std_error / by_row.std_error).mean(), 3, rtol=0.25)
 
 
-def test_of_very_many_pairs_only_the_flagged_are_refitted():
-    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 30)), X.index).add_prefix("n")
-    options = {"refits": 3, "jobs": 1, "joint": [("a", "b", "c")]}
-    wide = noise.join(X)
-    model = LogisticRegression().fit(wide, y)
-    result = explain(model, wide, y, **options)
-    listed = explain(model, wide, y, pairs=result.flagged_pairs, **options)
-    assert ("a", "b") in result.flagged_pairs
-    assert_allclose(result.interactions.conf_low.dropna(), listed.interactions.conf_low)
-    assert_allclose(result.joint.conf_low, listed.joint.conf_low)
-    assert_allclose(result.effects.conf_low, listed.effects.conf_low)
-
-
 def test_serial_parallel_and_dask_refits_are_identical():
     from distributed import LocalCluster
 
     model = LogisticRegression().fit(X, y)
 
     def run(**options):
-        return explain(model, X, y, refits=9, seed=5, **options).interactions
+        return explain(model, X, y, refits=9, seed=5, joint=[("a", "b")], **options).joint
 
     serial = run(jobs=1)
     assert serial.conf_low.notna().all()

@@ -1,0 +1,71 @@
+"""Fitting the model for a user: choosing its columns, then training it."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from pdpe_r.core.errors import InputError
+from pdpe_r.core.features import read_features
+from pdpe_r.models.dense_estimator import DenseEstimator
+from pdpe_r.models.refitting import refitter
+
+FEATURE_OPTIONS = ("steps", "kinds", "reference", "groups")
+
+
+def training_table(
+    frame: pd.DataFrame, y: pd.Series, roles: Mapping[Hashable, str], options: Mapping[str, Any]
+) -> tuple[pd.DataFrame, dict[Hashable, str]]:
+    """The features' columns, and the reason for dropping each of the others."""
+    exclude = options.get("exclude", ())
+    exclude = [*([exclude] if isinstance(exclude, str) else exclude), *roles]
+    if y.name in frame.columns and y.name not in exclude and y.equals(frame[y.name]):
+        raise InputError(f"X holds the outcome {y.name!r}. Drop that column.")
+    found = read_features(frame, exclude=exclude, **{o: options.get(o) for o in FEATURE_OPTIONS})
+    used = {column for feature in found.features for column in feature.columns}
+    table = frame[[column for column in frame.columns if column in used]]
+    # Categories coded as numbers must not be fitted as quantities.
+    coded = {
+        feature.name: "category"
+        for feature in found.features
+        if feature.kind == "categorical"
+        and len(feature.columns) == 1
+        and pd.api.types.is_numeric_dtype(frame[feature.name])
+    }
+    return table.astype(coded), found.excluded | dict(roles)
+
+
+def without_columns(options: Mapping[str, Any], dropped: Mapping[Hashable, str]) -> dict[str, Any]:
+    """`options`, no longer naming the columns that were dropped."""
+    narrowed = {
+        option: {name: value for name, value in options[option].items() if name not in dropped}
+        for option in FEATURE_OPTIONS
+        if options.get(option)
+    }
+    return {**options, **narrowed, "exclude": ()}
+
+
+def fit_first(
+    model: Any,
+    fit: Callable[..., Any] | None,
+    frame: pd.DataFrame,
+    y: pd.Series,
+    positive: Hashable | None,
+    seed: int,
+    engine: str,
+) -> Any:
+    """A fitted copy of `model`, or what `fit` returns."""
+    if isinstance(model, DenseEstimator) and fit is None:
+        # The columns are screened already, with the user's overrides.
+        settled: dict[str, Any] = {"positive": positive, "keep": tuple(frame.columns)}
+        if engine != "auto":
+            settled["engine"] = engine
+        return replace(model, **settled).fit(frame, y)
+    return refitter(model, fit)(frame, y, own_seed(model, seed))
+
+
+def own_seed(model: Any, default: int) -> int:
+    """A seed that the user set on the model beats ours."""
+    seed = getattr(model, "seed", getattr(model, "random_state", None))
+    return seed if isinstance(seed, int) else default
