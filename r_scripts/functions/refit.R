@@ -82,6 +82,9 @@ refit_neuralnet <- function(model, data, y) {
     act.fct = built_in(model$act.fct), err.fct = built_in(model$err.fct),
     linear.output = model$linear.output
   ))
+  if (!is.null(settings$exclude) && !identical(names(data), parts$inputs)) {
+    refuse("The network's `exclude` names weights by position, so it cannot take other columns.")
+  }
   if (is.factor(y) && length(parts$response) == 1) y <- as.numeric(y) - 1
   safe <- cbind(with_safe_names(as_numbers(data, names(data))), y = y)
   refitted <- do.call(neuralnet::neuralnet, c(list(y ~ ., quote(safe)), settings))

@@ -308,3 +308,11 @@ def test_numbers_that_the_model_takes_as_levels_move_as_levels(r, births, fit):
     share = (births.low == "yes").groupby(births.race).mean().to_numpy()
     assert found["race"].index.tolist() == ["2 vs 1", "3 vs 1"]
     np.testing.assert_allclose(found, share[1:] - share[0], atol=1e-7)
+
+
+def test_a_network_with_excluded_weights_predicts_but_keeps_its_columns(r, births):
+    model = RModel(r("neuralnet::neuralnet(weight ~ lwt + smoke, births, 0, exclude = 3)"))
+    for fitted in (model, model.refit(births, births.weight)):
+        assert (effects(fitted, births) == 0).tolist() == [False, True]
+    with pytest.raises(InputError, match="names weights by position"):
+        model.refit(births[["smoke"]], births.weight)
