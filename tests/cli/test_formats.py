@@ -196,6 +196,34 @@ def test_a_header_in_two_rows_is_joined(clinic, tmp_path):
     assert list(load(tmp_path / "a.csv").X) == ["age", "body mass", "body income"]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"mean": "Mean", "std": "Std. dev.", "min": "Min", "max": "Max"},
+        {"mean": ""},
+        {"mean": "All"},
+    ],
+)
+def test_summaries_below_the_table_are_no_rows(clinic, tmp_path, labels):
+    table = clinic[["patient_id", "age", "bmi", "income", "died"]]
+    summaries = table.iloc[:, 1:].agg(list(labels)).round(2).rename(labels)
+    (tmp_path / "a.csv").write_text(text(table) + summaries.to_csv(header=False))
+    assert_same_data(load(tmp_path / "a.csv"), table, ["age", "bmi", "income"])
+
+
+def test_subtotals_among_the_rows_are_no_rows(clinic, tmp_path):
+    table = clinic[["patient_id", "age", "income"]]
+    lines = with_line(table, 51, totals(table[:50], "Subtotal")) + "\n"
+    (tmp_path / "a.csv").write_text(lines + totals(table[50:], "Subtotal"))
+    assert_same_data(load(tmp_path / "a.csv", "income"), table, ["age"], "income")
+
+
+def test_a_last_patient_with_the_initials_sd_is_a_row(clinic, tmp_path):
+    clinic.loc[149, "patient_id"] = "SD"
+    clinic.to_csv(tmp_path / "a.csv", index=False)
+    assert_same_data(load(tmp_path / "a.csv"), clinic)
+
+
 def test_a_category_called_total_is_no_totals_row(clinic, tmp_path):
     clinic.insert(0, "surgery", ["partial", "total"] * 75)
     clinic.to_csv(tmp_path / "a.csv", index=False)

@@ -11,13 +11,16 @@ from pandas.api import types
 from pdpe_r.cli.reading.cells import MISSING_AMONG_NUMBERS, is_number, spelling_key, tidy
 from pdpe_r.cli.reading.table import Table, column_names, name_key, unnamed
 from pdpe_r.core.errors import InputError
+from pdpe_r.core.frames import quoted
 from pdpe_r.core.limits import MAX_FEATURES, check_limit
 
 HEAD_ROWS = 200
 SUMMARY_WORD = re.compile(
-    r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|mean|average|median|sd|count)\W*",
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|mean|average|avg|median|count|n"
+    r"|sd|sem?|std?\.? ?(dev)?|standard (deviation|error)|variance|iqr|(min|max)(imum)?)\W*",
     re.IGNORECASE,
 )
+SUBTOTAL = r"\s*(?:sub-?)?total\W*"
 Row = Sequence[str]
 
 
@@ -93,6 +96,9 @@ def table_below(header: Header, body: pd.DataFrame, decimal: str | None) -> Tabl
     while len(body) > 1 and (kind := _footer_kind(body)):
         notes.append(f"Row {body.index[-1]} holds {kind}, and was skipped.")
         body = body.iloc[:-1]
+    if len(subtotals := _subtotals(body.iloc[:, 0])):
+        notes.append(f"Rows of subtotals were skipped: {quoted(subtotals)}.")
+        body = body.drop(index=subtotals)
     if body.empty:
         raise InputError("The file has a header but no rows of data.")
     return Table(body, notes, decimal)
@@ -105,22 +111,35 @@ def _blank(values: pd.Series) -> np.ndarray:
 
 
 def _footer_kind(body: pd.DataFrame) -> str | None:
-    filled = [(name, text) for name, cell in body.iloc[-1].items() if (text := tidy(cell))]
-    name, first = filled[0]
-    # "Total" may also be a category, such as a kind of surgery.
-    if SUMMARY_WORD.fullmatch(first):
-        above = {spelling_key(tidy(value)) for value in body[name].iloc[:-1].unique()}
-        if spelling_key(first) not in above:
-            return "totals"
+    filled = {name: text for name, cell in body.iloc[-1].items() if (text := tidy(cell))}
+    first = next(iter(filled.values()))
     if len(filled) == 1 and body.shape[1] > 2 and not is_number(first):
         return "a footnote"
-    return "totals" if len(body) > 10 and _sums_the_columns(body) else None
+    if not (SUMMARY_WORD.fullmatch(first) or _summarises_the_columns(body)):
+        return None
+    # "Total" may be a kind of surgery and "Max" a name: a real row shares words with the others.
+    for name, text in filled.items():
+        if not is_number(text) and (key := spelling_key(text)) not in MISSING_AMONG_NUMBERS:
+            above = {spelling_key(tidy(cell)) for cell in body[name].iloc[:-1].unique()}
+            if key in above and len(above) <= len(body) / 2:
+                return None
+    return "totals or other summaries"
 
 
-def _sums_the_columns(body: pd.DataFrame) -> bool:
+def _summarises_the_columns(body: pd.DataFrame) -> bool:
+    """Whether the last row holds the sums, or the means, of the rows above."""
     numbers = body.infer_objects().select_dtypes("number")
-    sums = 0
-    for _, values in numbers.items():
-        if abs(values.iloc[-1]) > values.iloc[:HEAD_ROWS].iloc[:-1].abs().max():
-            sums += np.isclose(values.iloc[:-1].sum(), values.iloc[-1], rtol=1e-3)
-    return sums >= 2
+    if len(body) <= 10 or numbers.shape[1] < 2:
+        return False
+    above, last = numbers.iloc[:-1], numbers.iloc[-1]
+    sums = np.isclose(above.sum(), last, rtol=1e-3) & (last.abs() > above.max().abs())
+    means = (last - above.mean()).abs() < above.head(HEAD_ROWS).std() / 100
+    return bool(sums.sum() >= 2 or means.sum() > max(1, last.count() / 2))
+
+
+def _subtotals(first: pd.Series) -> pd.Index:
+    """Rows called "Subtotal" among identifiers. Among categories, that is one more of them."""
+    if types.is_numeric_dtype(first):
+        return first.index[:0]
+    rows = first.index[first.astype(str).str.fullmatch(SUBTOTAL, case=False, na=False)]
+    return rows if len(rows) and first.nunique() > len(first) / 2 else rows[:0]
