@@ -14,8 +14,9 @@ from pdpe_r.core.frames import as_column, as_frame, describe_missing, select_col
 from pdpe_r.core.outcome import Outcome, read_outcome
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.boosters import booster_predictor, is_booster
-from pdpe_r.models.columns import libraries_of, trained_names
+from pdpe_r.models.columns import trained_names
 from pdpe_r.models.estimators import estimator_predictor, reject_label_method
+from pdpe_r.models.libraries import libraries_of
 from pdpe_r.models.regressions import statsmodels_predictor
 from pdpe_r.models.torch_modules import flatten_sequences, torch_predictor
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.predictor import Predictor
-from pdpe_r.models.columns import feed_for, libraries_of
-from pdpe_r.models.estimators import class_predictor
+from pdpe_r.models.columns import feed_for
+from pdpe_r.models.estimators import class_predictor, value_predictor
+from pdpe_r.models.libraries import libraries_of
 
 PROBABILITY_OBJECTIVES = {
     *("binary:logistic", "reg:logistic", "multi:softprob"),
@@ -41,5 +42,5 @@ def booster_predictor(booster: Any, frame: pd.DataFrame, positive: Hashable | No
 
     feed = feed_for(booster, frame, width)
     if objective not in PROBABILITY_OBJECTIVES:
-        return Predictor(lambda rows: predict(feed.select(rows)), name, "value", None, feed.columns)
+        return value_predictor(predict, feed, name)
     return class_predictor(predict, feed, name, range(max(2, class_count)), positive)

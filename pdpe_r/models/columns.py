@@ -10,6 +10,8 @@ import pandas as pd
 
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import quoted, select_columns
+from pdpe_r.models.categories import coded_columns
+from pdpe_r.models.libraries import libraries_of
 
 # What LightGBM calls the columns of an array.
 PLACEHOLDER = re.compile(r"Column_\d+")
@@ -22,10 +24,6 @@ class Feed:
     columns: tuple[Hashable, ...] | None
     select: Callable[[pd.DataFrame], Any]
     categorical: tuple[Hashable, ...] = ()
-
-
-def libraries_of(thing: Any) -> set[str]:
-    return {base.__module__.partition(".")[0] for base in type(thing).__mro__}
 
 
 def trained_names(model: Any) -> list[str]:
@@ -50,33 +48,38 @@ def feed_for(model: Any, frame: pd.DataFrame, width: int | None) -> Feed:
         label_of |= {str(label): label for label in frame.columns}
         columns = tuple(label_of.get(str(name), name) for name in names)
         select_columns(frame.iloc[:0], columns)
-        encoded = encoded_names(model)
-        coded = tuple(column for column in columns if column in encoded)
+        coded = _categorical(model, frame, columns)
         return Feed(columns, lambda rows: select_columns(rows, columns), coded)
     if width not in (None, frame.shape[1]):
         raise InputError(
             f"The model takes {width} columns by position, but X has {frame.shape[1]}: "
             f"{quoted(frame.columns)}."
         )
-    if set(frame.columns) == set(range(frame.shape[1])):
-        numbered = tuple(range(frame.shape[1]))
-        return Feed(numbered, lambda rows: as_matrix(select_columns(rows, numbered)))
-    # An object that does not even count its columns may well look them up by name.
-    return Feed(None, as_matrix if width else lambda rows: rows)
+    if not width:
+        # An object that does not even count its columns may well look them up by name.
+        return Feed(None, lambda rows: rows)
+    if set(frame.columns) == set(range(width)) and not frame.columns.is_monotonic_increasing:
+        raise InputError(
+            f"The model takes its columns by position, but those of X are numbered "
+            f"{quoted(frame.columns)}, so either order could be meant. Pass an array, in the "
+            "order of training, or name the columns."
+        )
+    return Feed(None, as_matrix, _categorical(model, frame, tuple(frame.columns)))
 
 
-def encoded_names(step: Any) -> set[str]:
-    """The columns that a scikit-learn model encodes as categories, where it knows their names."""
-    names = getattr(step, "feature_names_in_", ())
-    if isinstance(getattr(step, "steps", None), list):
-        return set().union(*(encoded_names(inner) for _, inner in step.steps))
-    if hasattr(step, "transformers_"):
-        return set().union(*(encoded_names(inner) for _, inner, _ in step.transformers_))
-    if hasattr(step, "best_estimator_"):
-        return encoded_names(step.best_estimator_)
-    if getattr(step, "is_categorical_", None) is not None and len(names):
-        return set(np.asarray(names)[step.is_categorical_])
-    return set(names) if hasattr(step, "categories_") else set()
+def _categorical(
+    model: Any, frame: pd.DataFrame, columns: tuple[Hashable, ...]
+) -> tuple[Hashable, ...]:
+    label_of = {str(label): label for label in columns}
+    label_of |= dict(zip(map(str, trained_names(model)), columns, strict=False))
+    coded = {
+        label_of[name]
+        for name, categories in coded_columns(model, list(map(str, columns)))
+        # A column that is binned before it is encoded keeps its name, but not its values.
+        if name in label_of
+        and (categories is None or frame[label_of[name]].dropna().isin(categories).mean() > 0.5)
+    }
+    return tuple(label for label in columns if label in coded)
 
 
 def as_matrix(rows: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Estimators and Pipelines that follow scikit-learn, as XGBoost's and LightGBM's also do."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,13 @@ import pandas as pd
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.outcome import choose_positive
 from pdpe_r.core.predictor import Predictor
-from pdpe_r.models.columns import Feed, feed_for, libraries_of
+from pdpe_r.models.columns import Feed, feed_for
+from pdpe_r.models.libraries import final_step, libraries_of
 from pdpe_r.models.perceptrons import is_perceptron, perceptron_output
 
 
 def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
-    last = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model
+    last = final_step(model)
     name = type(last).__name__ if last is model else f"{type(last).__name__} in a Pipeline"
     if is_unfitted(model):
         raise InputError(f"{name} is not fitted yet. Call its fit method first.")
@@ -32,12 +34,13 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
         )
     if not hasattr(model, "predict"):
         raise InputError(f"{name} has neither predict_proba nor predict.")
+    predictor = value_predictor(shortcut or model.predict, feed, name)
+    return predictor if "sklearn" in libraries_of(model) else replace(predictor, output="unknown")
+
+
+def value_predictor(predict: Callable[[Any], Any], feed: Feed, name: str) -> Predictor:
     return Predictor(
-        lambda rows: (shortcut or model.predict)(feed.select(rows)),
-        name,
-        "value" if "sklearn" in libraries_of(model) else "unknown",
-        columns=feed.columns,
-        categorical=feed.categorical,
+        lambda rows: predict(feed.select(rows)), name, "value", None, feed.columns, feed.categorical
     )
 
 

@@ -11,7 +11,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import select_columns
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.columns import Feed, feed_for
-from pdpe_r.models.estimators import class_predictor
+from pdpe_r.models.estimators import class_predictor, value_predictor
 
 
 def statsmodels_predictor(
@@ -21,6 +21,9 @@ def statsmodels_predictor(
         raise InputError("Pass the results of a statsmodels model's fit(), not the model.")
     model = results.model
     name = f"statsmodels {type(model).__name__}"
+    if any(getattr(model, term, None) is not None for term in ("offset", "exposure")):
+        # Neither is a column of X, so statsmodels predicts without them.
+        name += " (at an offset of 0 and an exposure of 1)"
     feed = (
         _formula_feed(model, frame)
         if getattr(model, "formula", None)
@@ -28,14 +31,7 @@ def statsmodels_predictor(
     )
     classes = _classes(model)
     if classes is None:
-        return Predictor(
-            lambda rows: results.predict(feed.select(rows)),
-            name,
-            "value",
-            None,
-            feed.columns,
-            feed.categorical,
-        )
+        return value_predictor(results.predict, feed, name)
     return class_predictor(results.predict, feed, name, classes, positive)
 
 
@@ -66,9 +62,14 @@ def _formula_feed(model: Any, frame: pd.DataFrame) -> Feed:
     def in_terms(label: Hashable) -> bool:
         return bool(re.search(rf"(?<![\w.]){re.escape(str(label))}(?![\w.(])", terms))
 
-    trained_on = getattr(model.data.frame, "columns", frame.columns)
-    columns = tuple(filter(in_terms, trained_on))
-    coded = tuple(c for c in columns if re.search(rf"\bC\(\s*{re.escape(str(c))}\s*[,)]", terms))
+    trained_on = model.data.frame if hasattr(model.data.frame, "columns") else frame
+    columns = tuple(filter(in_terms, trained_on.columns))
+    coded = tuple(
+        column
+        for column in columns
+        if str(trained_on[column].dtype) == "category"
+        or re.search(rf"""\bC\(\s*(Q\(['"])?{re.escape(str(column))}['"]?\s*[,)]""", terms)
+    )
     return Feed(columns, lambda rows: select_columns(rows, columns), coded)
 
 

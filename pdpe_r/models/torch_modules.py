@@ -13,7 +13,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import as_frame, quoted
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.columns import feed_for
-from pdpe_r.models.estimators import class_predictor
+from pdpe_r.models.estimators import class_predictor, value_predictor
 
 BATCH_ROWS = 2**13
 PROBE_ROWS = 16
@@ -78,9 +78,7 @@ def torch_predictor(
 
     name = f"the PyTorch module {type(module).__name__}"
     if output == "value":
-        predictor = Predictor(
-            lambda rows: predict(feed.select(rows)), name, "value", None, feed.columns
-        )
+        predictor = value_predictor(predict, feed, name)
     else:
         predictor = class_predictor(predict, feed, name, range(max(2, width)), positive)
     return replace(predictor, batch_rows=BATCH_ROWS, single_precision=like.dtype != torch.float64)

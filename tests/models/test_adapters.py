@@ -9,14 +9,16 @@ import statsmodels.formula.api as smf
 import xgboost
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from pdpe_r import InputError, explain
@@ -100,12 +102,48 @@ def test_categories_coded_as_numbers_are_read_as_the_model_reads_them():
     table = X.assign(stage=X.index % 3 + 1)
     lenient = OneHotEncoder(handle_unknown="ignore")
     encode = make_column_transformer((lenient, ["stage"]), remainder=StandardScaler())
+    imputed = make_pipeline(SimpleImputer(strategy="most_frequent"), lenient)
+    impute_then_encode = make_column_transformer((imputed, ["stage"]), remainder=StandardScaler())
+    by_position = make_column_transformer((lenient, [3]), remainder=StandardScaler())
+    factors = table.astype({"stage": "category"})
+    light = {"n_estimators": 2, "n_jobs": 1, "verbose": -1}
     for model in (
         make_pipeline(encode, LogisticRegression()).fit(table, y),
         HistGradientBoostingClassifier(max_iter=3, categorical_features=["stage"]).fit(table, y),
         smf.logit("y ~ age + dose + sex + C(stage)", table.assign(y=y)).fit(disp=0),
+        smf.logit("y ~ age + dose + sex + stage", factors.assign(y=y)).fit(disp=0),
+        make_pipeline(impute_then_encode, LogisticRegression()).fit(table, y),
+        make_pipeline(clone(by_position), LogisticRegression()).fit(table.to_numpy(), y),
+        make_pipeline(SimpleImputer(), by_position, LogisticRegression()).fit(table, y),
+        CalibratedClassifierCV(make_pipeline(encode, LogisticRegression()), cv=2).fit(table, y),
+        lightgbm.LGBMClassifier(**light).fit(table, y, categorical_feature=["stage"]),
+        lightgbm.LGBMClassifier(**light).fit(table.to_numpy(), y, categorical_feature=[3]),
+        lightgbm.train(light, lightgbm.Dataset(table.to_numpy(), y, categorical_feature=[3])),
+        xgboost.train({"nthread": 1}, xgboost.DMatrix(table, y, feature_types=list("qqqc")), 2),
     ):
         assert explain(model, table).effects.contrast.tolist()[3:] == ["2 vs 1", "3 vs 1"]
+
+
+def test_a_column_that_is_binned_before_it_is_encoded_stays_continuous():
+    binned = make_pipeline(KBinsDiscretizer(encode="ordinal", strategy="uniform"), OneHotEncoder())
+    encode = make_column_transformer((binned, ["age"]), remainder="passthrough")
+    model = make_pipeline(encode, LogisticRegression()).fit(X, y)
+    check(model, lambda d: model.predict_proba(d)[:, 1])
+
+
+def test_numbered_columns_out_of_order_are_not_guessed_at():
+    numbered = X.set_axis(range(3), axis=1)
+    model = LogisticRegression().fit(numbered, y)
+    expected = by_hand(lambda d: model.predict_proba(d.to_numpy())[:, 1])
+    assert_allclose(explain(model, numbered).effects.estimate, expected)
+    backwards = numbered[[2, 1, 0]]
+    with pytest.raises(InputError, match="numbered 2, 1, 0"):
+        explain(model.fit(backwards, y), backwards)
+
+
+def test_an_offset_that_predictions_leave_out_is_stated():
+    counts = smf.poisson("age ~ dose", X, exposure=X.sex + 1).fit(disp=0)
+    assert "an exposure of 1" in explain(counts, X).methods()
 
 
 def test_boosted_trees_get_their_categories_and_missing_values():
