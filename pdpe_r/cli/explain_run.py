@@ -82,7 +82,9 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
     if given["verify_r"]:
         from pdpe_r.study.verification import verify_in_r
 
-        verification = verify_in_r(result.first_model, data.X, data.y, result.first.overall, folder)
+        verification = verify_in_r(
+            result.first_model, data.X, data.y, result.first, folder, data.grouping.get("weights")
+        )
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return Report(
