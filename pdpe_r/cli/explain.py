@@ -20,7 +20,7 @@ SECTIONS = {
     "as_json": "Output",
     "sheet": "Reading the file, where detection is not enough",
 }
-# A reproducing command needs neither where the work ran nor where its output went.
+# A reproducing command leaves out where the work ran, and overwrites nothing.
 INCIDENTAL = {"jobs", "scheduler", "overwrite", "as_json"}
 ALWAYS_STATED = {"refits", "seed"}
 
@@ -74,7 +74,7 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
 @_repeatable("--step", "COLUMN=SIZE", "Such as age=10 or 'age=10 years'.  [default: 1 SD]")
 @_repeatable("--exclude", "COLUMN", "Leave a column out.")
 @_repeatable("--missing", "[COLUMN=]VALUE", "A value that means missing, such as bmi=0.")
-@_repeatable("--keep", "COLUMN", "Use a column with many gaps, or one taken for follow-up time.")
+@_repeatable("--keep", "COLUMN", "Use a column that a caution says was left out.")
 @click.option("--impute", is_flag=True, help="Fill gaps with the median or mode; drop no rows.")
 @click.option("--by", metavar="COLUMN", help="Give the effects in each subgroup too.")
 @click.option("--cluster", metavar="COLUMN", help="Rows that share a value are not independent.")

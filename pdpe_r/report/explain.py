@@ -1,6 +1,7 @@
 """The outputs of `pdpe-r explain`: the page, the tables, the terminal's summary and JSON."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from pdpe_r.analysis.stages_result import TwoStage
 from pdpe_r.analysis.wording import quantity
+from pdpe_r.core.frames import quoted
 from pdpe_r.report import explain_findings as findings
 from pdpe_r.report import plots, tables
 from pdpe_r.report.explain_account import Account
@@ -156,13 +158,17 @@ class Report:
             ],
             findings.interaction_findings(first),
             [self._quality_line()] if len(self.result.quality) else [],
-            [
-                " ".join(account.file_notes[:10]),
-                *(f"Left out {name}: {why}." for name, why in list(account.left_out.items())[:10]),
-            ],
+            [" ".join(account.file_notes[:10]), *self._left_out_lines()],
             ["Check:", *(f"- {caution}" for caution in self.cautions)] if self.cautions else [],
         ]
-        return "\n\n".join("\n".join(map(printable, block)) for block in blocks if any(block))
+        texts = ("\n".join(printable(line) for line in block if line) for block in blocks)
+        return "\n\n".join(filter(None, texts))
+
+    def _left_out_lines(self) -> Iterator[str]:
+        left_out = self.account.left_out
+        for reason in dict.fromkeys(left_out.values()):
+            names = [name for name, why in left_out.items() if why == reason]
+            yield f"Left out {quoted(names)}: {reason}."
 
     def _quality_line(self) -> str:
         table = self.exhibits["quality"][1]

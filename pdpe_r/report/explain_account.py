@@ -23,6 +23,7 @@ class Account:
     missing: dict[str, int] = field(default_factory=dict)
     values: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    too_empty: list[str] = field(default_factory=list)
     # The number of rows for each reason.
     rows_left_out: dict[str, int] = field(default_factory=dict)
     filled: int = 0
@@ -43,16 +44,17 @@ class Account:
                 f"{self.filled:,} missing values were replaced by their column's median or "
                 "commonest value; the intervals and p-values do not allow for this."
             )
-        if empty := [name for name, why in self.left_out.items() if why.startswith("missing in")]:
+        if self.too_empty:
             sentences.append(
-                f"Columns with too many missing values were not used ({', '.join(empty)})."
+                f"Columns with too many missing values were not used ({', '.join(self.too_empty)})."
             )
         return " ".join(sentences)
 
 
-def as_option(option: str, value: str) -> str:
+def as_option(option: str, names: list[str], value: str = "") -> str:
     """An option to paste into a command, in the backticks that the page shows as code."""
-    return f"`{option} {shlex.quote(value)}`"
+    apart = names if any("," in name for name in names) else [",".join(names)]
+    return " ".join(f"`{option} {shlex.quote(name + value)}`" for name in apart)
 
 
 def _described(values: pd.Series) -> str:

@@ -194,7 +194,7 @@ def columns_table(result: Explanation, account: Account) -> pd.DataFrame:
             role = f"a level of {feature.name}"
         roles |= dict.fromkeys(feature.columns, role)
     reasons = {str(name): why for name, why in result.excluded.items()} | account.left_out
-    roles |= {name: "not moved" if name in account.values else "left out" for name in reasons}
+    roles |= {name: "left out" if name in account.left_out else "not moved" for name in reasons}
     return _without_blank_columns(
         {
             "Column": list(roles),

@@ -169,3 +169,54 @@ def test_grouping_columns(read, clinic):
     assert list(dataset.X) == FEATURES
     assert dataset.grouping["cluster"].nunique() == 3
     assert dataset.grouping["by"].value_counts().between(42, 55).tolist() == [True] * 3
+
+
+def cautions(dataset):
+    return " ".join(dataset.account.cautions)
+
+
+def test_patients_names_are_no_categories_however_often_they_repeat(read, clinic):
+    people = {name: [f"{name} {row % 15}" for row in range(150)] for name in ("Surname", "pt_id")}
+    dataset = read(clinic.assign(**people, subject=np.arange(150) // 5))
+    assert list(dataset.X) == FEATURES
+    assert "--cluster subject" in cautions(dataset)
+
+
+def test_measurements_that_resemble_identifiers_dates_or_times_stay(read, clinic):
+    random = np.random.default_rng(0)
+    more = {
+        "NO": random.integers(5, 80, 150),
+        "index": random.integers(0, 12, 150),
+        "cost": random.integers(19_500, 20_500, 150) * 1000,
+        "titre": random.choice(["1:10", "1:20", "1:40"], 150),
+    }
+    assert list(read(clinic.assign(**more)).X) == [*FEATURES, *more]
+
+
+def test_each_guess_about_numbers_comes_with_the_option_that_undoes_it(read, clinic):
+    table = clinic.sort_values("income").drop_duplicates("income")
+    table = with_cell(table.assign(pay=35_000 + table["age"] * 100), "bmi", 0, 999)
+    undoing = [f"{name}=continuous" for name in ("income", "pay", "bmi")]
+    assert all(f"`--kind {option}`" in cautions(read(table)) for option in undoing)
+    assert_same_data(read(table, kind=undoing), table, [*FEATURES, "pay"])
+
+
+@pytest.mark.parametrize("code", [888, 998, 999.9, -77])
+@pytest.mark.parametrize("target", ["died", "bmi"])
+def test_other_codes_for_no_answer_are_pointed_out(read, clinic, code, target):
+    assert f"--missing bmi={code}" in cautions(read(clinic.fillna({"bmi": code}), target=target))
+
+
+@pytest.mark.parametrize("stray", [-1, 8, 0.5])
+def test_a_stray_value_does_not_make_a_binary_target_continuous(read, clinic, stray):
+    table = with_cell(clinic, "died", 0, stray)
+    with pytest.raises(InputError, match="--missing"):
+        read(table)
+    assert "died = 1 was set against" in cautions(read(table, positive="1"))
+    assert read(table, missing=[f"died={stray}"]).treatment["positive"] == 1
+
+
+@pytest.mark.parametrize("name", ["dtime", "tstop", "days_to_death", "protime"])
+def test_other_names_of_follow_up_time(read, clinic, name):
+    dataset = read(clinic.assign(**{name: clinic["income"] % 400}))
+    assert (name in dataset.X) == (name == "protime")

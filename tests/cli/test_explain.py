@@ -124,6 +124,18 @@ def test_a_pipeline_is_explained_as_it_is(explain, clinic):
     assert effects["conf_low"].notna().all()
 
 
+def test_names_and_dates_that_a_model_takes_stay_out_of_the_report(explain, clinic):
+    columns = make_column_transformer((StandardScaler(), ["age"]))
+    clinic = clinic.assign(name=clinic["patient_id"][:15].tolist() * 10)
+    clinic.to_csv("clinic.csv", index=False)
+    X = clinic[["patient_id", "name", "visit", "age"]]
+    joblib.dump(make_pipeline(columns, LogisticRegression()).fit(X, clinic["died"]), "m.joblib")
+    status, printed, _ = explain("--model", "m.joblib")
+    shown = printed + Path("out/report.html").read_text(encoding="utf-8")
+    assert status == 0
+    assert not re.search(r"P0\d{3}\b|202[012]-\d\d-\d\d", re.sub(r"base64,.*?\"", "", shown))
+
+
 def test_a_model_that_accepts_gaps_gets_them(explain, clinic):
     model = HistGradientBoostingClassifier(max_iter=5).fit(clinic[["age", "bmi"]], clinic["died"])
     joblib.dump(model, "model.pkl")
@@ -162,7 +174,9 @@ def test_an_r_model(explain):
 
 @pytest.mark.r
 def test_verifying_in_r_and_comparing_methods(explain):
-    status, printed, _ = explain("--verify-r", "--compare", "--no-pairs", "--json")
+    status, printed, _ = explain(
+        "--verify-r", "--compare", "--no-pairs", "--json", "--weights", "income"
+    )
     result = json.loads(printed)
     assert status == 0
     assert {check["agrees"] for check in result["verification"]} == {True}

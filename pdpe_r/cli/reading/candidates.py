@@ -1,7 +1,7 @@
 """Which of a file's columns become features."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -22,7 +22,8 @@ from pdpe_r.report.explain_account import Account, as_option
 
 MANY_LEVELS = 50
 FOLLOW_UP_NAME = re.compile(
-    r"(?i)((f|fu|os|[pdr]fs|surv|survival|follow.?up).?)?time"
+    r"(?i)([a-z]_?|(fu|os|[pdr]fs|surv|survival|follow.?up).?)?time|t?stop"
+    r"|(time|days|weeks|months|years).?to.?(event|death|relapse|recurrence|progression)"
     r"|(fu|os|[pdr]fs|surv|survival|follow.?up).?(days|weeks|months|years)|follow.?up"
 )
 
@@ -34,6 +35,9 @@ class Candidates:
         self.table, self.choices, self.account = table, choices, account
         self.names = [name for name in table.frame.columns if name != choices.target]
         self._columns: dict[str, Column] = {}
+        self._guessed_codes: dict[str, list[str]] = {}
+        # The columns that a fitted model takes as categories.
+        self.categorical: Collection[Hashable] = ()
 
     def read(self, name: str) -> Column:
         if name not in self._columns:
@@ -47,10 +51,21 @@ class Candidates:
             if name not in self.choices.kinds:
                 while code := disguises.missing_code(numbers_of(column.values)):
                     blank_out(column, column.values == code, label_text(code))
+                    self._guessed_codes.setdefault(name, []).append(label_text(code))
             self.account.column_notes[name] = column.notes
             self.account.missing[name] = int(column.values.isna().sum())
             self._columns[name] = column
         return self._columns[name]
+
+    def guesses(self) -> Iterator[str]:
+        """A caution for the values that were taken for missing, in the columns that were used."""
+        used = {n: c for n, c in self._guessed_codes.items() if n not in self.account.left_out}
+        for code in dict.fromkeys(code for codes in used.values() for code in codes):
+            names = [name for name in used if code in used[name]]
+            yield (
+                f"{code} lies far from the other values of {', '.join(names)}, and was read as "
+                f"missing. If it is a real value, add {as_option('--kind', names, '=continuous')}."
+            )
 
     def labels(self, name: str) -> pd.Series:
         """A column of identifiers, whose letter case and leading digits are left alone."""
@@ -68,11 +83,17 @@ class Candidates:
         for name in self.names:
             if reason := asked.get(name) or self._reason_to_leave_out(name):
                 left_out[name] = reason
+            elif disguise := self._disguise(name):
+                left_out[name] = f"looks like {disguise}"
+                self.account.cautions.append(
+                    f"{name} was left out, as it looks like {disguise}. If it is a measurement, "
+                    f"add {as_option('--kind', [name], '=continuous')}."
+                )
             elif for_classes and self._is_follow_up(name):
                 left_out[name] = "looks like follow-up time"
                 self.account.cautions.append(
                     f"{name} was left out as follow-up time, which is known only with the outcome. "
-                    f"If it is known beforehand, add {as_option('--keep', name)}."
+                    f"If it is known beforehand, add {as_option('--keep', [name])}."
                 )
         columns = {name: self.read(name).values for name in self.names if name not in left_out}
         X = close_gaps(self._frame(columns, rows), self.account, choices.keep, choices.impute)
@@ -94,6 +115,7 @@ class Candidates:
             )
         predictor = as_predictor(model, X, positive=positive)
         select_columns(X, predictor.columns or ())
+        self.categorical = predictor.categorical
         used = [name for name in X if name in (predictor.columns or X.columns)]
         self.account.left_out |= {n: "not used by the model" for n in self.names if n not in used}
         for name in used:
@@ -125,13 +147,20 @@ class Candidates:
             return "row names"
         if reason := reason_to_exclude(values, overridden=False, has_step=False):
             return reason
-        if disguises.are_dates(numbers, name):
-            return "looks like dates stored as numbers; state its kind to use it"
-        if disguises.are_identifiers(numbers, name):
+        if disguises.is_named_identifier(values):
             return "looks like an identifier; state its kind to use it"
         if not len(numbers) and (count := values.nunique()) > MANY_LEVELS:
             return f"text with {count:,} different values; merge them, or state its kind to use it"
         return None
+
+    def _disguise(self, name: str) -> str | None:
+        """What the numbers seem to be. Such a guess can be wrong, so it comes with a caution."""
+        if self.choices.kind(name) or name in self.choices.keep:
+            return None
+        numbers = numbers_of(self.read(name).values)
+        if disguises.are_dates(numbers, name):
+            return "dates stored as numbers"
+        return "an identifier" if disguises.are_identifiers(numbers, name) else None
 
     def _is_follow_up(self, name: str) -> bool:
         wanted = name in self.choices.keep or self.choices.kind(name)

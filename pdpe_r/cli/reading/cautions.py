@@ -14,7 +14,6 @@ from pdpe_r.cli.reading.disguises import FEW_ROWS, numbers_of
 from pdpe_r.cli.reading.table import Table
 from pdpe_r.core.frames import quoted
 from pdpe_r.core.outcome import in_order, label_text
-from pdpe_r.core.screening import IDENTIFIER_NAME
 from pdpe_r.report.explain_account import as_option
 
 CODE_NAME = re.compile(
@@ -31,13 +30,19 @@ def cautions_about(
     choices: Choices,
     treatment: dict[str, Any],
 ) -> Iterator[str]:
-    """`all_y` is the outcome before incomplete rows were dropped."""
+    """`X` holds the columns that are moved, and `all_y` the outcome before rows were dropped."""
     positive = treatment["positive"]
     if positive is None and y.nunique() == 2:
         positive = in_order(y.unique())[1]
     if positive is not None:
+        if len(rest := [label for label in in_order(y.unique()) if label != positive]) > 1:
+            yield (
+                f"{y.name} = {label_text(positive)} was set against {quoted(rest)} together. If "
+                f"one means unknown, add {as_option('--missing', [str(y.name)], '=VALUE')}."
+            )
         y, all_y = y == positive, all_y == positive
-    yield from _doubtful_values(X[[name for name in X if name not in choices.kinds]])
+    measured = X if positive is not None else pd.concat([y, X], axis=1)
+    yield from _doubtful_values(measured.drop(columns=list(choices.kinds), errors="ignore"))
     if positive is not None:
         yield from _leaks(X, y)
     yield from _lost_rows(y, all_y, positive)
@@ -54,12 +59,6 @@ def cautions_about(
         )
 
 
-def _option(option: str, names: list[str], value: str = "") -> str:
-    if any("," in name for name in names):
-        return " ".join(as_option(option, name + value) for name in names)
-    return as_option(option, ",".join(names) + value)
-
-
 def _doubtful_values(X: pd.DataFrame) -> Iterator[str]:
     found = {name: disguises.doubtful_value(numbers_of(values)) for name, values in X.items()}
     for code in sorted({code for code in found.values() if code is not None}):
@@ -68,7 +67,7 @@ def _doubtful_values(X: pd.DataFrame) -> Iterator[str]:
         value = label_text(code)
         yield (
             f"{value} lies far from the other values of {counts}, and was used as a real value. "
-            f"If it means missing, add {_option('--missing', names, f'={value}')}."
+            f"If it means missing, add {as_option('--missing', names, f'={value}')}."
         )
 
 
@@ -85,7 +84,7 @@ def _leaks(X: pd.DataFrame, y: pd.Series) -> Iterator[str]:
         if _decides(values.iloc[few], y.iloc[few]) and _decides(values, y):
             yield (
                 f"{name} alone decides {y.name} in every row. If one was derived from the other, "
-                f"add {_option('--exclude', [name])}."
+                f"add {as_option('--exclude', [name])}."
             )
 
 
@@ -126,14 +125,14 @@ def _levels(X: pd.DataFrame, treatment: dict[str, Any], choices: Choices) -> Ite
     if slopes:
         yield (
             f"The whole numbers in {', '.join(slopes)} were read as quantities. If they are "
-            f"codes for categories, add {_option('--kind', slopes, '=categorical')}."
+            f"codes for categories, add {as_option('--kind', slopes, '=categorical')}."
         )
 
 
 def _repeated_identifiers(unused: pd.DataFrame) -> Iterator[str]:
     for name, values in unused.items():
-        if IDENTIFIER_NAME.search(name) and FEW_ROWS < values.nunique() < values.count():
+        if disguises.is_named_identifier(values) and values.nunique() < values.count():
             yield (
                 f"Values of {name} repeat. If rows that share one are not independent, the "
-                f"intervals and p-values need {_option('--cluster', [name])}."
+                f"intervals and p-values need {as_option('--cluster', [name])}."
             )

@@ -42,7 +42,8 @@ DATE = re.compile(
     rf"(\w+day,? )?(({_YEAR}|[0-3]?\d)[-/.] ?[0-3]?\d[-/.] ?({_YEAR}|\d\d?)"
     rf"|{_YEAR}[-/][01]\d|[01]?\d[-/]{_YEAR}|{_YEAR}年\d+月(\d+日)?"
     rf"|{_DAY}[-. ]*{_MONTH}([-, ]*({_YEAR}|\d\d))?|{_DAY}[-. ]+[^\W\d]{{3,9}}[-. ]+{_YEAR}"
-    rf"|{_MONTH}[- ]({_DAY},? )?({_YEAR}|\d\d))([ t:,]+{_TIME})?|{_TIME}",
+    rf"|{_MONTH}[- ]({_DAY},? )?({_YEAR}|\d\d))([ t:,]+{_TIME})?"
+    rf"|(?!1:\d+$){_TIME}",  # 1:40 is a titre.
     re.IGNORECASE,
 )
 

@@ -20,6 +20,7 @@ from pdpe_r.cli.reading.table import Table
 from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import as_frame, quoted
 from pdpe_r.core.outcome import conventional_positive, in_order, label_text, read_outcome
+from pdpe_r.core.screening import reason_to_exclude
 from pdpe_r.report.explain_account import Account
 
 
@@ -63,10 +64,23 @@ def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
     if model is None:
         positive = read_outcome(y, X, positive).positive
         _treat_codes(X, treatment, account)
+    else:
+        unstated = (name for name in X if not choices.kind(name) and name not in choices.exclude)
+        treatment["exclude"] += [n for n in unstated if disguises.is_named_identifier(X[n])]
     treatment["positive"] = positive
-    account.describe(X, y)
-    account.cautions += cautions_about(X, y, target.values.loc[rows], table, choices, treatment)
+    # A fitted model may take names or dates, which no report should show.
+    moved = X if model is None else _moved(X, treatment)
+    account.describe(moved, y)
+    account.cautions += candidates.guesses()
+    account.cautions += cautions_about(moved, y, target.values.loc[rows], table, choices, treatment)
     return Dataset(X, y, treatment, grouping, account)
+
+
+def _moved(X: pd.DataFrame, treatment: dict[str, Any]) -> pd.DataFrame:
+    """Without the columns that the user or `explain` excludes."""
+    stated = {*treatment["kinds"], *treatment["steps"]}
+    screened = [n for n in X if reason_to_exclude(X[n], n in stated, n in treatment["steps"])]
+    return X.drop(columns=[*screened, *treatment["exclude"]])
 
 
 def _positive(target: Column, choices: Choices, ask: bool) -> Hashable | None:
@@ -78,12 +92,16 @@ def _positive(target: Column, choices: Choices, ask: bool) -> Hashable | None:
     if choices.positive is not None:
         return _level(target, choices.positive)
     kind = choices.kind(name)
-    is_coded = kind is not None or disguises.code_counts(numbers_of(values)) is not None
+    is_coded = kind is not None or values.nunique() <= FEW_VALUES
+    is_coded = is_coded or disguises.code_counts(numbers_of(values)) is not None
     if ask and is_coded and kind != "continuous" and values.nunique() > 2:
         classes = quoted(in_order(_plain_type(values.dropna()).unique()))
+        as_number = f", or add --kind {shlex.quote(name)}=continuous" * bool(
+            len(numbers_of(values))
+        )
         raise InputError(
-            f"The target {name!r} holds {classes}. Choose a class with --positive, "
-            f"or add --kind {shlex.quote(name)}=continuous."
+            f"The target {name!r} holds {classes}. Name any that means unknown with --missing, "
+            f"or choose a class with --positive{as_number}."
         )
     if conventional_positive(list(target.codes)) is not None:
         return None
@@ -121,8 +139,9 @@ def _treatment(
     for name in (*choices.steps, *choices.reference, *(n for pair in choices.pairs for n in pair)):
         if name not in X:
             raise InputError(f"{name!r} is no feature: {account.left_out.get(name, 'the target')}.")
+    kinds = {n: "categorical" for n in candidates.categorical if n not in choices.steps}
     return {
-        "kinds": {name: kind for name, kind in choices.kinds.items() if name in X},
+        "kinds": {name: kind for name, kind in (kinds | choices.kinds).items() if name in X},
         "steps": dict(choices.steps),
         "reference": {n: _level(candidates.read(n), to) for n, to in choices.reference.items()},
         "exclude": [name for name in choices.exclude if name in X],

@@ -25,9 +25,10 @@ def close_gaps(
         if name not in keep and (share > 0.5 or costly) and X.shape[1] > 1:
             X, gaps = X.drop(columns=name), gaps.drop(columns=name)
             account.left_out[name] = f"missing in {share:.0%} of rows"
+            account.too_empty.append(name)
             account.cautions.append(
                 f"{name} was left out, being missing in {share:.0%} of rows. To use it, add "
-                f"{as_option('--keep', name)}."
+                f"{as_option('--keep', [name])}."
             )
     if impute:
         return X.assign(**{name: _filled(X[name], account) for name in gaps})
