@@ -48,7 +48,11 @@ def run(given: Mapping[str, Any], command: str) -> None:
     click.echo(printable(f"Report: {given['out'] / 'report.html'}"), err=given["as_json"])
     if report.verification is not None:
         if not report.verification["agrees"].all():
-            raise PdpeError("R does not agree with these results; see Model quality in the report.")
+            hint = " R refits --model on this file, which must hold the rows it was fitted on."
+            raise PdpeError(
+                "R does not agree with these results; see Model quality in the report."
+                + hint * bool(given["model"])
+            )
         click.echo("R agrees. Before sharing: verify_data.csv holds your rows.", err=True)
 
 

@@ -220,3 +220,17 @@ def test_a_stray_value_does_not_make_a_binary_target_continuous(read, clinic, st
 def test_other_names_of_follow_up_time(read, clinic, name):
     dataset = read(clinic.assign(**{name: clinic["income"] % 400}))
     assert (name in dataset.X) == (name == "protime")
+
+
+@pytest.mark.parametrize("name", ["visit", "patient_id"])
+def test_subgroups_of_single_patients_must_be_asked_for(read, clinic, name):
+    with pytest.raises(InputError, match="single patients"):
+        read(clinic, by=name)
+    dataset = read(clinic, by=name, kind=[f"{name}=categorical"])
+    assert dataset.grouping["by"].nunique() == clinic.dropna()[name].nunique()
+
+
+def test_a_few_dates_can_be_categories(read, clinic):
+    table = clinic.assign(batch=["2020-01-05", "2021-03-01", None] * 50)
+    dataset = read(table, kind=["batch=categorical"])
+    assert set(dataset.X["batch"]) == {"2020-01-05", "2021-03-01"}

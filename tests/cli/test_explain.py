@@ -181,7 +181,9 @@ def test_verifying_in_r_and_comparing_methods(explain):
     assert status == 0
     assert {check["agrees"] for check in result["verification"]} == {True}
     assert {"pdpe", "shap", "permutation"} <= result["comparison"][0].keys()
-    assert Path("out/verify.R").exists()
+    assert "comparison is unweighted" in Path("out/report.html").read_text(encoding="utf-8")
+    alone = subprocess.run(["Rscript", "out/verify.R"], capture_output=True, check=True, text=True)
+    assert float(alone.stdout.split()[-1]) < 1e-9
 
 
 def test_earlier_results_stay_unless_asked(explain, tmp_path):

@@ -50,6 +50,8 @@ class Choices:
         self.pairs = [
             tuple(find_column(names, name, "--pair") for name in pair) for pair in options.pair
         ]
+        if any(first == second for first, second in self.pairs):
+            raise InputError("--pair takes two different columns.")
         self.reference = dict(self._assignments(options.reference, "--reference"))
         self.kinds = dict(self._assignments(options.kind, "--kind"))
         steps = {name: _step(text) for name, text in self._assignments(options.step, "--step")}

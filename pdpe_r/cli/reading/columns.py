@@ -48,7 +48,9 @@ def read_column(
 ) -> Column:
     """`missing` adds to the usual spellings of a missing value."""
     if types.infer_dtype(values) in TIME_TYPES:
-        return Column(values, is_date=True)
+        if kind in (None, "continuous"):
+            return Column(values, is_date=True)
+        values = values.astype(str).where(values.notna())
     if types.is_bool_dtype(values):
         return Column(values)
     if types.is_numeric_dtype(values):

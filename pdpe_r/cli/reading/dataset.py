@@ -58,7 +58,7 @@ def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
     y = _plain_type(target.values.loc[X.index])
     grouping = {role: values.loc[X.index] for role, values in grouping.items()}
     if choices.by is not None:
-        grouping["by"] = _subgroups(candidates.read(choices.by).values.loc[X.index], account)
+        grouping["by"] = _subgroups(candidates.read(choices.by), X.index, choices, account)
 
     treatment = _treatment(X, candidates, choices, account)
     if model is None:
@@ -167,10 +167,19 @@ def _treat_codes(X: pd.DataFrame, treatment: dict[str, Any], account: Account) -
             steps[name] = 1
 
 
-def _subgroups(values: pd.Series, account: Account) -> pd.Series:
+def _subgroups(column: Column, rows: pd.Index, choices: Choices, account: Account) -> pd.Series:
+    values = column.values.loc[rows]
+    name = str(values.name)
+    if choices.kind(name) == "categorical":
+        return _plain_type(values)
+    if column.is_date or disguises.is_named_identifier(values):
+        raise InputError(
+            f"--by {name} names dates or identifiers, whose subgroups would show single patients. "
+            f"Use --cluster for repeated rows, or add --kind {shlex.quote(name)}=categorical."
+        )
     if not len(numbers_of(values)) or values.nunique() <= FEW_VALUES:
         return _plain_type(values)
-    account.file_notes.append(f"The subgroups cut {values.name} at its tertiles.")
+    account.file_notes.append(f"The subgroups cut {name} at its tertiles.")
     thirds = pd.qcut(values, 3, duplicates="drop").cat.remove_unused_categories()
     spans = values.groupby(thirds, observed=True).agg(["min", "max"]).to_numpy()
     return thirds.cat.rename_categories([f"{low:.6g} to {high:.6g}" for low, high in spans])
