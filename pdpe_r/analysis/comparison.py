@@ -15,7 +15,6 @@ from pdpe_r.analysis.explaining import explain
 from pdpe_r.analysis.lime_weights import lime_weights
 from pdpe_r.analysis.shapley_players import (
     Groups,
-    check_whole,
     make_game,
     sample_positions,
     sample_rows,
@@ -23,9 +22,10 @@ from pdpe_r.analysis.shapley_players import (
 from pdpe_r.analysis.shapley_result import Attributions
 from pdpe_r.analysis.shapley_values import BACKGROUND_ROWS, shapley
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import Feature, check_names
+from pdpe_r.core.features import Feature, as_names, check_names
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.adapters import read_inputs
+from pdpe_r.models.training import MAX_SEED, whole_number
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.provenance import record
 
@@ -64,8 +64,7 @@ def compare(
 
     The other arguments are those of `explain`.
     """
-    check_whole(rows, "rows", 2)
-    check_whole(seed, "seed", 0)
+    rows, seed = whole_number(rows, "rows", 2), whole_number(seed, "seed", 0, MAX_SEED - 1)
     if shapley_method not in (None, "exact", "iml", "sampled"):
         raise InputError(
             f"shapley_method must be 'exact', 'iml' or 'sampled', not {shapley_method!r}."
@@ -195,7 +194,7 @@ def _choose_methods(
         if find_spec("lime") is None:
             methods.remove("lime")
             notes.append("LIME is left out: it needs the package 'lime', of the extra 'compare'.")
-    methods = [methods] if isinstance(methods, str) else methods
+    methods = as_names(methods)
     check_names(methods, LABELS, "methods")
     if not has_outcome and NEEDS_OUTCOME.keys() & set(methods):
         raise InputError("Permutation importance and the regression need the outcome: pass y.")

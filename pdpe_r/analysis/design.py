@@ -12,7 +12,7 @@ import pandas as pd
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.effects import Questions
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import Feature, FeatureSet, check_names
+from pdpe_r.core.features import Feature, FeatureSet, as_names, check_names
 from pdpe_r.core.frames import as_column
 from pdpe_r.core.limits import MAX_LEVELS, MAX_PAIR_CONTRASTS, check_limit
 from pdpe_r.core.outcome import in_order, label_text
@@ -43,26 +43,29 @@ def column_or_values(given: Any, frame: pd.DataFrame, option: str) -> pd.Series:
 def read_questions(found: FeatureSet, pairs: Any, joint: Sequence[Sequence[Hashable]]) -> Questions:
     contrasts = [feature.setting_count - 1 for feature in found.features]
     way_out = "Pass the pairs that matter as `pairs`, or pairs=None."
-    if isinstance(pairs, str):
-        if pairs != "all":
-            raise InputError(f"pairs must be 'all', a list of pairs or None, not {pairs!r}.")
+    if isinstance(pairs, str) and pairs == "all":
         count = (sum(contrasts) ** 2 - sum(c * c for c in contrasts)) // 2
         check_limit(count, MAX_PAIR_CONTRASTS, "pair contrasts", way_out)
         chosen: list[Any] = list(combinations(range(len(contrasts)), 2))
     else:
-        chosen = _positions(found, () if pairs is None else pairs, "pairs")
-        if any(len(pair) != 2 for pair in chosen):
-            raise InputError("Each of `pairs` names two features. For larger sets, use `joint`.")
+        chosen = read_pairs(found, pairs, "pairs")
     sets = _positions(found, joint, "joint")
     count = sum(prod(contrasts[index] for index in members) for members in (*chosen, *sets))
     check_limit(count, MAX_PAIR_CONTRASTS, "combinations of levels", "Ask for fewer.")
     return Questions(chosen, sets)
 
 
+def read_pairs(found: FeatureSet, pairs: Any, option: str) -> list[tuple[int, ...]]:
+    chosen = _positions(found, pairs, option)
+    if any(len(pair) != 2 for pair in chosen):
+        raise InputError(f"Each of `{option}` names two features. For larger sets, use `joint`.")
+    return chosen
+
+
 def _positions(found: FeatureSet, sets: Any, option: str) -> list[tuple[int, ...]]:
     position = {feature.name: index for index, feature in enumerate(found.features)}
     chosen: dict[frozenset[Hashable], tuple[int, ...]] = {}
-    for names in sets:
+    for names in as_names(sets):
         if not pd.api.types.is_list_like(names) or len(set(names)) < max(2, len(names)):
             raise InputError(
                 f"`{option}` is a list of tuples of different features, such as "

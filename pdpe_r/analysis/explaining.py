@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,13 @@ from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.effects import LOG_ODDS, RESPONSE, Totals
 from pdpe_r.core.engine import Engine
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import FeatureSet, read_features
+from pdpe_r.core.features import FeatureSet, as_names, by_name, read_features
 from pdpe_r.core.frames import as_column
 from pdpe_r.core.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
+from pdpe_r.core.outcome import holds_outcome
 from pdpe_r.core.perturbation import Table
 from pdpe_r.core.predictor import Predictor
-from pdpe_r.models.adapters import read_inputs
+from pdpe_r.models.adapters import chosen_positive, read_inputs
 from pdpe_r.models.engines import choose_engine
 from pdpe_r.models.refitting import refitter
 from pdpe_r.runtime.parallel import check_jobs
@@ -105,7 +106,10 @@ def explain(
         raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
     refit = refitter(model, fit) if refits else None
 
+    labels = None if y is None else as_column(y, frame, "y")
     roles = {"the weights": weights, "the cluster": cluster}
+    if labels is not None and holds_outcome(frame, labels):
+        roles["the outcome"] = labels.name
     found = model_features(frame, predictor, roles, exclude, steps, kinds, reference, groups)
     design = Design(
         frame,
@@ -124,21 +128,16 @@ def explain(
     intervals = np.full((3, len(estimates)), np.nan)
     failures: dict[str, int] = {}
     cluster_count = None if design.clusters is None else int(design.clusters.max()) + 1
-    if refit:
+    if refit and labels is not None:
         from pdpe_r.analysis.intervals import Bootstrap, refit_spread
 
         columns = list(frame.columns if fit or not predictor.columns else predictor.columns)
-        labels = as_column(y, frame, "y")
         # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
         without_pairs = replace(design, questions=replace(design.questions, pairs=()))
-        bootstrap = Bootstrap(
-            without_pairs, refit, columns, labels, predictor.positive, output, seed
-        )
+        positive = chosen_positive(model, positive)
+        bootstrap = Bootstrap(without_pairs, refit, columns, labels, positive, output, seed)
         spread = refit_spread(bootstrap, estimates, refits, jobs, scheduler, progress)
-        intervals, failures = (
-            spread.intervals(alpha, cluster_count),
-            dict(spread.failures),
-        )
+        intervals, failures = spread.intervals(alpha, cluster_count), dict(spread.failures)
 
     tables = [
         tidy_tables(part, design, limits, tested, alpha)
@@ -159,7 +158,7 @@ def explain(
             outcome=outcome.name if outcome else None,
             binary_outcome=outcome.binary if outcome else None,
             scale="log-odds" if design.scale == LOG_ODDS else "response",
-            steps=dict(steps or {}),
+            steps=by_name(steps, "steps"),
             by=None
             if by is None
             else str(by if np.ndim(by) == 0 else getattr(by, "name", None) or "group"),
@@ -204,16 +203,15 @@ def model_features(
     else:
         used = set(predictor.columns)
         unused = {name: NOT_USED for name in frame.columns if name not in used}
-    exclude = [exclude] if isinstance(exclude, str) else exclude
-    grouped = {column for columns in (groups or {}).values() for column in columns}
-    coded = [c for c in predictor.categorical if c not in {*(steps or ()), *grouped}]
+    grouped = {column for columns in by_name(groups, "groups").values() for column in columns}
+    coded = [c for c in predictor.categorical if c not in {*by_name(steps, "steps"), *grouped}]
     found = read_features(
         frame,
         steps=steps,
-        kinds={**dict.fromkeys(coded, "categorical"), **(kinds or {})},
+        kinds={**dict.fromkeys(coded, "categorical"), **by_name(kinds, "kinds")},
         reference=reference,
         groups=groups,
-        exclude=[*exclude, *(name for name in unused if name in frame.columns)],
+        exclude=[*as_names(exclude), *(name for name in unused if name in frame.columns)],
     )
     return replace(
         found, excluded={name: unused.get(name, why) for name, why in found.excluded.items()}
@@ -225,7 +223,7 @@ def _check_options(scale: str, adjust: str, alpha: float, refits: int, seed: int
         raise InputError(f"scale must be 'response' or 'log-odds', not {scale!r}.")
     if adjust not in ("holm", "fdr"):
         raise InputError(f"adjust must be 'holm' or 'fdr', not {adjust!r}.")
-    if not 0 < alpha < 1:
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}.")
     if not isinstance(refits, Integral) or refits < 0 or refits == 1:
         raise InputError(f"refits must be 0, or a whole number of 2 or more, not {refits!r}.")

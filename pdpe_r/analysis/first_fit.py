@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import read_features
+from pdpe_r.core.features import as_names, read_features
+from pdpe_r.core.outcome import holds_outcome
 from pdpe_r.models.dense_estimator import DenseEstimator
-from pdpe_r.models.refitting import refitter
+from pdpe_r.models.refitting import own_seed, refitter
 
 FEATURE_OPTIONS = ("steps", "kinds", "reference", "groups")
 
@@ -18,9 +19,8 @@ def training_table(
     frame: pd.DataFrame, y: pd.Series, roles: Mapping[Hashable, str], options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, dict[Hashable, str]]:
     """The features' columns, and the reason for dropping each of the others."""
-    exclude = options.get("exclude", ())
-    exclude = [*([exclude] if isinstance(exclude, str) else exclude), *roles]
-    if y.name in frame.columns and y.name not in exclude and y.equals(frame[y.name]):
+    exclude = [*as_names(options.get("exclude")), *roles]
+    if holds_outcome(frame, y) and y.name not in exclude:
         raise InputError(f"X holds the outcome {y.name!r}. Drop that column.")
     found = read_features(frame, exclude=exclude, **{o: options.get(o) for o in FEATURE_OPTIONS})
     used = {column for feature in found.features for column in feature.columns}
@@ -41,7 +41,7 @@ def without_columns(options: Mapping[str, Any], dropped: Mapping[Hashable, str])
     narrowed = {
         option: {name: value for name, value in options[option].items() if name not in dropped}
         for option in FEATURE_OPTIONS
-        if options.get(option)
+        if options.get(option) is not None
     }
     return {**options, **narrowed, "exclude": ()}
 
@@ -63,9 +63,3 @@ def fit_first(
             settled["engine"] = engine
         return replace(model, **settled).fit(frame, y)
     return refitter(model, fit)(frame, y, own_seed(model, seed))
-
-
-def own_seed(model: Any, default: int) -> int:
-    """A seed that the user set on the model beats ours."""
-    seed = getattr(model, "seed", getattr(model, "random_state", None))
-    return seed if isinstance(seed, int) else default

@@ -10,7 +10,6 @@ from pandas.api import types
 
 from pdpe_r.analysis.shapley_players import (
     Groups,
-    check_whole,
     make_game,
     read_background,
     sample_rows,
@@ -19,6 +18,7 @@ from pdpe_r.analysis.shapley_result import Attributions, by_player, labelled
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.limits import check_limit
 from pdpe_r.models.adapters import read_inputs
+from pdpe_r.models.training import MAX_SEED, whole_number
 from pdpe_r.native.shapley_game import Game
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.progress import progress_bar
@@ -49,8 +49,7 @@ def lime_weights(
     drawn from the background's rows in that quartile. Missing values are a level of their own.
     `categorical` names numeric columns whose values are levels.
     """
-    check_whole(seed, "seed", 0)
-    check_whole(samples, "samples", 2)
+    seed, samples = whole_number(seed, "seed", 0, MAX_SEED), whole_number(samples, "samples", 2)
     frame, predictor, _ = read_inputs(model, X, positive=positive, output=output)
     others = frame if background is None else read_background(background, frame)
     game = make_game(predictor, frame, sample_rows(others, MOST_BACKGROUND_ROWS, seed), groups)

@@ -16,6 +16,7 @@ def add_products(
     pairs: Sequence[Sequence[Hashable]],
     centre: bool = True,
     features: Sequence[Feature] | None = None,
+    sign: str = ":",
 ) -> pd.DataFrame:
     """`frame` with a column "a:b" for each pair, or one for each level of a many-level feature.
 
@@ -29,7 +30,7 @@ def add_products(
         first, second = (_factors(by_name[name], frame, centre) for name in pair)
         for name_1, values_1 in first.items():
             for name_2, values_2 in second.items():
-                name = f"{name_1}:{name_2}"
+                name = f"{name_1}{sign}{name_2}"
                 if name in frame.columns:
                     raise InputError(f"X already has a column {name!r}, the name of a product.")
                 # Adding 0 turns -0.0 into 0.0.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -61,15 +60,6 @@ def sample_positions(total: int, count: int, seed: int) -> Integers:
 
 def sample_rows(frame: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     return frame if len(frame) <= count else frame.iloc[sample_positions(len(frame), count, seed)]
-
-
-def check_whole(value: Any, name: str, least: int, most: int = 2**31 - 1) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def _natural_order(name: Hashable) -> tuple[list[Any], str]:

@@ -20,8 +20,8 @@ from pdpe_r.analysis.shapley_subsets import Subsets, plan_subsets
 from pdpe_r.core.arrays import Floats
 from pdpe_r.core.errors import ConvergenceError, InputError, PdpeError
 from pdpe_r.core.frames import as_column, as_frame, quoted, select_columns
-from pdpe_r.core.outcome import read_outcome
-from pdpe_r.models.adapters import as_predictor, read_inputs
+from pdpe_r.models.adapters import as_predictor, chosen_positive, read_inputs, read_model_outcome
+from pdpe_r.models.estimators import is_unfitted
 from pdpe_r.models.refitting import Refit, refitter
 from pdpe_r.runtime.parallel import check_jobs, run_tasks
 from pdpe_r.runtime.progress import progress_bar
@@ -92,15 +92,14 @@ def retraining_shapley(
         )
     check_jobs(jobs)
     refit, full = refitter(model, fit), None
-    if _is_fitted(model):
+    positive = chosen_positive(model, positive)
+    if model is not None and not is_unfitted(model):
         frame, full, _ = read_inputs(model, X, positive=positive, output=output)
     else:
         frame = as_frame(X)
     training = frame if background is None else read_background(background, frame)
     target = as_column(y, training, "y")
-    if positive is None and full and full.positive in target.unique().tolist():
-        positive = full.positive
-    outcome = read_outcome(target, training, positive)
+    outcome = read_model_outcome(target, training, full, positive)
 
     trained_on = full.columns if full else None
     rows = select_columns(frame, trained_on or list(frame.columns))
@@ -111,12 +110,12 @@ def retraining_shapley(
     active = {name: columns for name, columns in players.items() if varies[list(columns)].any()}
     if not active:
         raise InputError("Every column of the training rows is constant.")
-    trainer = _Trainer(refit, training, target, rows, [], seed, outcome.positive, output)
+    trainer = _Trainer(refit, training, target, rows, [], seed, positive, output)
     given = rows
     if full is None:
         given = rows[list(chain(*active.values()))]
         fitted, _ = trainer.fit(list(given.columns))
-        full = as_predictor(fitted, given, positive=outcome.positive, output=output)
+        full = as_predictor(fitted, given, positive=positive, output=output)
         used = set(full.columns or given.columns)
         active = {name: columns for name, columns in active.items() if used & set(columns)}
     trainer = replace(trainer, players=list(active.values()))
@@ -183,12 +182,3 @@ def _fit_all(
             while due in early:
                 yield early.pop(due)
                 due += 1
-
-
-def _is_fitted(model: Any) -> bool:
-    """By scikit-learn's conventions. A model that does not follow them is taken as fitted."""
-    if hasattr(model, "__sklearn_is_fitted__"):
-        return model.__sklearn_is_fitted__()
-    if hasattr(model, "get_params"):
-        return any(name.endswith("_") and not name.startswith("__") for name in vars(model))
-    return model is not None

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pdpe_r.analysis.shapley_players import (
     Groups,
-    check_whole,
     make_game,
     read_background,
     sample_rows,
@@ -23,6 +22,7 @@ from pdpe_r.core.frames import quoted
 from pdpe_r.core.limits import check_limit
 from pdpe_r.models.adapters import read_inputs
 from pdpe_r.models.engines import choose_engine
+from pdpe_r.models.training import MAX_SEED, whole_number
 from pdpe_r.native.shapley_exact import exact_shapley
 from pdpe_r.native.shapley_game import Game
 from pdpe_r.runtime.progress import progress_bar
@@ -70,8 +70,12 @@ def shapley(
         For "retrain": the training rows' outcome, a function that fits a model if `model` cannot
         be refitted, and the number of workers.
     """
-    _check_options(method, seed, samples, engine, {"y": y, "fit": fit})
-    samples = samples or DEFAULT_SAMPLES[method]
+    _check_options(method, samples, engine, {"y": y, "fit": fit})
+    seed = whole_number(seed, "seed", 0, MAX_SEED)
+    if samples is None:
+        samples = DEFAULT_SAMPLES[method]
+    else:
+        samples = whole_number(samples, "samples", 2, MAX_SAMPLES)
     if method == "retrain":
         return retraining_shapley(
             model,
@@ -139,15 +143,12 @@ def shapley(
 
 
 def _check_options(
-    method: str, seed: int, samples: int | None, engine: str, for_retraining: dict[str, Any]
+    method: str, samples: int | None, engine: str, for_retraining: dict[str, Any]
 ) -> None:
     if method not in DEFAULT_SAMPLES:
         raise InputError(f"method must be one of {quoted(DEFAULT_SAMPLES)}, not {method!r}.")
-    check_whole(seed, "seed", 0)
-    if samples is not None:
-        if method == "exact":
-            raise InputError("method='exact' draws no samples. Use method='sampled' or 'iml'.")
-        check_whole(samples, "samples", 2, MAX_SAMPLES)
+    if samples is not None and method == "exact":
+        raise InputError("method='exact' draws no samples. Use method='sampled' or 'iml'.")
     if engine not in ("auto", "native") and (engine, method) != ("r", "iml"):
         raise InputError(
             f"engine must be 'auto' or 'native', or 'r' with method='iml', not {engine!r} with "

@@ -10,22 +10,25 @@ from pdpe_r.analysis.design import (
     Design,
     column_or_values,
     read_clusters,
+    read_pairs,
     read_subgroups,
     read_weights,
 )
 from pdpe_r.analysis.explaining import NOT_USED, explain
 from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.analysis.first_fit import fit_first, own_seed, training_table, without_columns
+from pdpe_r.analysis.first_fit import fit_first, training_table, without_columns
 from pdpe_r.analysis.products import add_products
 from pdpe_r.analysis.quality import held_out_quality, start_spread
 from pdpe_r.analysis.stages_result import TwoStage
 from pdpe_r.core.effects import LOG_ODDS, RESPONSE, Questions
+from pdpe_r.core.features import FeatureSet
 from pdpe_r.core.frames import as_column, as_frame, quoted
 from pdpe_r.core.outcome import read_outcome
-from pdpe_r.models.adapters import named_frame
+from pdpe_r.models.adapters import chosen_positive, named_frame
 from pdpe_r.models.ensemble import NetworkEnsemble
 from pdpe_r.models.estimators import is_unfitted
-from pdpe_r.models.refitting import Refit, can_refit, refitter
+from pdpe_r.models.libraries import final_step, libraries_of
+from pdpe_r.models.refitting import Refit, can_refit, own_seed, refitter
 
 Pairs = Sequence[Sequence[Hashable]]
 
@@ -61,18 +64,20 @@ def two_stage(
     labels = as_column(y, frame, "y")
     roles = _take_roles(frame, options)
     dropped: dict[Hashable, str] = {}
+    positive = chosen_positive(model, positive)
     if needs_fitting:
-        positive = getattr(model, "positive", None) if positive is None else positive
-        positive = read_outcome(labels, frame, positive).positive
+        modelled = read_outcome(labels, frame, positive).positive
         frame, dropped = training_table(frame, labels, roles, options)
         options = without_columns(options, dropped)
-        model = fit_first(model, fit, frame, labels, positive, seed, engine)
+        model = fit_first(model, fit, frame, labels, modelled, seed, engine)
 
     options |= {"positive": positive, "seed": seed, "engine": engine}
     first = explain(model, frame, labels, **options).with_excluded(dropped)
     if select is None:
         select = first.flagged_pairs
-    pairs = tuple(map(tuple, select(first) if callable(select) else select))
+    found = FeatureSet(first.features, dict(first.excluded))
+    chosen = read_pairs(found, select(first) if callable(select) else select, "select")
+    pairs = tuple(tuple(first.features[index].name for index in pair) for pair in chosen)
     spread = _spread(model, frame, first, options)
     result = TwoStage(first, None, pairs, model, None, pd.DataFrame(), spread, centre, ())
     if fit is None and not can_refit(model):
@@ -94,7 +99,9 @@ def _second_stage(
     result: TwoStage, refit: Refit, inputs: pd.DataFrame, y: pd.Series, options: dict[str, Any]
 ) -> TwoStage:
     first = result.first
-    wider = add_products(inputs, result.pairs, result.centred, first.features)
+    # LightGBM refuses a colon in a column's name.
+    sign = "*" if "lightgbm" in libraries_of(final_step(result.first_model)) else ":"
+    wider = add_products(inputs, result.pairs, result.centred, first.features, sign)
     model = refit(wider, y, own_seed(result.first_model, options["seed"]))
     main_effects_alone: dict[str, Any] = {"pairs": None, "joint": (), "by": None}
     same_features: dict[str, Any] = {

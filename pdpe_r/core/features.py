@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -76,8 +76,8 @@ def read_features(
     exclude: Collection[Hashable] = (),
 ) -> FeatureSet:
     """Infer each column's kind. Naming a column in `steps` or `kinds` overrides the inference."""
-    steps, kinds, reference = steps or {}, kinds or {}, reference or {}
-    exclude = [exclude] if isinstance(exclude, str) else exclude
+    steps, kinds = by_name(steps, "steps"), by_name(kinds, "kinds")
+    reference, exclude = by_name(reference, "reference"), as_names(exclude)
     if groups is None:
         groups = find_one_hot_groups(frame, ignore={*steps, *kinds, *reference, *exclude})
     group_of = group_of_each_column(frame, groups)
@@ -113,6 +113,20 @@ def read_features(
     return FeatureSet(tuple(features), excluded)
 
 
+def as_names(given: Any) -> list[Hashable]:
+    """An option that names no column, one or several."""
+    if given is None:
+        return []
+    return list(given) if types.is_list_like(given) else [given]
+
+
+def by_name(given: Any, option: str) -> dict[Hashable, Any]:
+    """An option that gives some columns a value each."""
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(f"`{option}` must be a dict with an entry for each name, not {given!r}.")
+    return {} if given is None else dict(given.items())
+
+
 def check_names(named: Collection[Hashable], known: Collection[Hashable], option: str) -> None:
     if unknown := [name for name in named if name not in known]:
         raise InputError(f"`{option}` names {quoted(unknown)}, not among {quoted(known)}.")
@@ -122,7 +136,7 @@ def group_of_each_column(
     frame: pd.DataFrame, groups: Mapping[Hashable, Sequence[Hashable]]
 ) -> dict[Hashable, Hashable]:
     group_of: dict[Hashable, Hashable] = {}
-    for name, columns in groups.items():
+    for name, columns in by_name(groups, "groups").items():
         check_names(columns, frame.columns, "groups")
         if len(set(columns)) < 2 or name in frame.columns or group_of.keys() & set(columns):
             raise InputError(

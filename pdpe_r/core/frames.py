@@ -16,8 +16,9 @@ NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal")
 
 def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
     """A pandas, polars or numpy table as a DataFrame. An array's columns become X1, X2, ..."""
-    if isinstance(table, np.ndarray | list | tuple):
-        table = np.asarray(table)
+    if isinstance(table, list | tuple):
+        # Through pandas, since numpy would turn the numbers beside any text into text.
+        table = pd.DataFrame(table).to_numpy() if np.ndim(table) == 2 else np.asarray(table)
     shape: tuple[int, ...] = getattr(table, "shape", ())
     if len(shape) != 2 or not (isinstance(table, np.ndarray) or hasattr(table, "columns")):
         raise InputError(

@@ -56,6 +56,11 @@ def read_outcome(y: Any, frame: pd.DataFrame, positive: Hashable | None = None) 
     return Outcome((column == chosen).to_numpy(dtype=float), True, chosen, classes, name)
 
 
+def holds_outcome(frame: pd.DataFrame, y: pd.Series) -> bool:
+    """Whether `frame` has a column of y's name and values, in whichever dtype."""
+    return y.name in frame.columns and frame[y.name].tolist() == y.tolist()
+
+
 def choose_positive(classes: Sequence[Hashable], positive: Hashable | None) -> Hashable:
     """The class that `positive` names or, without it, the one that convention makes positive."""
     labels = [plain(label) for label in classes]

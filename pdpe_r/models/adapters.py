@@ -10,12 +10,13 @@ from pandas.api import types
 from scipy.special import expit
 
 from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import as_column, as_frame, describe_missing, select_columns
-from pdpe_r.core.outcome import Outcome, read_outcome
+from pdpe_r.core.frames import as_column, as_frame, describe_missing, quoted, select_columns
+from pdpe_r.core.outcome import Outcome, conventional_positive, in_order, read_outcome
 from pdpe_r.core.predictor import Predictor
 from pdpe_r.models.boosters import booster_predictor, is_booster
 from pdpe_r.models.columns import trained_names
-from pdpe_r.models.estimators import estimator_predictor, reject_label_method
+from pdpe_r.models.dense_estimator import DenseEstimator
+from pdpe_r.models.estimators import estimator_predictor, function_predictor
 from pdpe_r.models.libraries import libraries_of
 from pdpe_r.models.regressions import statsmodels_predictor
 from pdpe_r.models.torch_modules import flatten_sequences, torch_predictor
@@ -33,20 +34,40 @@ def read_inputs(
 ) -> tuple[pd.DataFrame, Predictor, Outcome | None]:
     """The table, the model and the outcome, agreed on column names and on the positive class."""
     frame = named_frame(model, X)
+    positive = chosen_positive(model, positive)
     predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
     used = select_columns(frame, predictor.columns or frame.columns)
     predictor = replace(predictor, missing=describe_missing(used))
     if y is None:
         return frame, predictor, None
-    # The model may have been trained on 0/1 where y holds words.
-    if positive is None and predictor.positive in as_column(y, frame, "y").unique().tolist():
-        positive = predictor.positive
-    outcome = read_outcome(y, frame, positive)
+    outcome = read_model_outcome(y, frame, predictor, positive)
     if outcome.binary and predictor.output != "value":
         predictor = replace(predictor, positive=outcome.positive)
     elif not outcome.binary and predictor.output == "unknown":
         predictor = replace(predictor, output="value")
     return frame, predictor, outcome
+
+
+def chosen_positive(model: Any, positive: Hashable | None) -> Hashable | None:
+    """The class that the user named, here or on one of our models. None leaves it to convention."""
+    # Not any attribute of that name: scikit-learn's linear models use it for a constraint.
+    return model.positive if positive is None and isinstance(model, DenseEstimator) else positive
+
+
+def read_model_outcome(
+    y: Any, frame: pd.DataFrame, predictor: Predictor | None, positive: Hashable | None
+) -> Outcome:
+    """Where convention chose a classifier's class, y may be in any conventional pair of labels."""
+    column = as_column(y, frame, "y")
+    if positive is None and predictor and predictor.positive is not None:
+        labels = in_order(column.dropna().unique())
+        are_shares = types.is_float_dtype(column.dtype) and column.between(0, 1).all()
+        if len(labels) > 1 and conventional_positive(labels) is None and not are_shares:
+            raise InputError(
+                f"The model tells class {predictor.positive!r} from one other, but y holds "
+                f"{quoted(labels)}. Pass y as it was coded for training."
+            )
+    return read_outcome(column, frame, positive)
 
 
 def named_frame(model: Any, X: Any) -> pd.DataFrame:
@@ -116,8 +137,7 @@ def _by_library(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> P
     if any(hasattr(model, method) for method in ("predict_proba", "predict", "fit")):
         return estimator_predictor(model, frame, positive)
     if callable(model):
-        reject_label_method(model)
-        return Predictor(model, "a prediction function", positive=positive)
+        return function_predictor(model, positive)
     raise InputError(
         f"A {type(model).__name__} is not a model that can predict. Pass a fitted model, or a "
         "function from a DataFrame to one number a row."

@@ -66,14 +66,18 @@ def class_predictor(
     return Predictor(probability, name, "probability", positive, feed.columns, feed.categorical)
 
 
-def reject_label_method(function: Any) -> None:
-    """Catch `explain(classifier.predict, X)`, whose 0s and 1s would pass for probabilities."""
+def function_predictor(function: Any, positive: Hashable | None) -> Predictor:
+    """An estimator's own `predict` gives labels or values, and both can pass for probabilities."""
     owner = getattr(function, "__self__", None)
-    if getattr(function, "__name__", "") == "predict" and hasattr(owner, "classes_"):
+    is_predict = getattr(function, "__name__", "") == "predict"
+    if is_predict and hasattr(owner, "classes_"):
         raise InputError(
             f"{type(owner).__name__}.predict gives class labels, not probabilities. "
             "Pass the model itself."
         )
+    if is_predict and hasattr(owner, "get_params"):
+        return Predictor(function, type(owner).__name__, "value")
+    return Predictor(function, "a prediction function", positive=positive)
 
 
 def is_unfitted(model: Any) -> bool:

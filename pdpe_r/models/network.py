@@ -10,7 +10,7 @@ import pandas as pd
 
 from pdpe_r.core.arrays import Floats
 from pdpe_r.core.engine import Trained
-from pdpe_r.core.features import check_names
+from pdpe_r.core.features import as_names, check_names
 from pdpe_r.core.predictor import DenseNetwork
 from pdpe_r.models import network_file
 from pdpe_r.models.dense_estimator import DenseEstimator
@@ -60,7 +60,7 @@ class Network(DenseEstimator):
 
     def _fit(self, frame: pd.DataFrame, y: Any, like: Encoding | None) -> None:
         engine = choose_engine(self.engine)
-        keep = [self.keep] if isinstance(self.keep, str) else self.keep
+        keep = as_names(self.keep)
         if like is None:
             check_names(keep, frame.columns, "keep")
         target, values = Target.fit(y, frame, self.positive, self.linear_output)

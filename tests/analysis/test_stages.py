@@ -1,10 +1,11 @@
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
 from pdpe_r import InputError, Network, explain, fit_network, two_stage
@@ -56,7 +57,7 @@ def test_the_papers_rule_can_be_passed_in():
 
 def test_a_fitted_model_is_explained_as_it_is():
     model = LogisticRegression().fit(X[:100], y[:100])
-    result = two_stage(X, y, model=model, positive="cancer")
+    result = two_stage(X, y, model=model, positive="cancer", select=[("age", "dose")])
     assert result.first_model is model
     assert result.second_model.n_features_in_ == 3 + len(result.pairs) > 3
 
@@ -108,3 +109,25 @@ def test_both_engines_give_the_same_stages():
     )
     assert (in_r.second_model.engine_, in_r.record["engine"]) == ("r", "r")
     assert_allclose(in_r.second.effects.estimate, native.second.effects.estimate, atol=1e-10)
+
+
+def test_a_linear_models_positive_is_a_constraint_and_no_class():
+    result = two_stage(X, X.dose + X.noise, model=Ridge(), select=[])
+    assert_allclose(result.effects.estimate, [0, X.dose.std(), X.noise.std()], atol=0.01)
+
+
+def test_lightgbm_has_a_second_stage():
+    model = lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1)
+    result = two_stage(X, y, model=model, positive="cancer", select=[("age", "dose")])
+    assert result.second.effects.feature.iloc[-1] == "age*dose"
+
+
+def test_the_seed_of_a_pipelines_step_is_kept():
+    model = make_pipeline(LogisticRegression(random_state=7))
+    assert two_stage(X, y, model=model, positive="cancer").first_model[-1].random_state == 7
+
+
+@pytest.mark.parametrize("select", ["all", ("age", "dose"), [("age", "dose", "noise")]])
+def test_a_selection_that_is_no_list_of_pairs_is_refused(select):
+    with pytest.raises(InputError, match="`select`"):
+        two_stage(X, y, model=LogisticRegression(), positive="cancer", select=select)

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -22,6 +23,8 @@ from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScale
 from sklearn.svm import SVC
 
 from pdpe_r import InputError, explain
+from pdpe_r.models.categories import categorical_flags
+from pdpe_r.models.refitting import refitter
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -257,3 +260,65 @@ def test_a_function_that_returns_logits():
 def test_what_gives_no_probabilities_is_refused(model, message):
     with pytest.raises(InputError, match=message):
         explain(model, X)
+
+
+def test_a_regressors_predict_gives_values_even_between_0_and_1():
+    model = LinearRegression().fit(X, 0.5 + signal / 100)
+    assert explain(model.predict, X).output == "value"
+
+
+@pytest.mark.parametrize("recoded", [y + 1, y * (X.age // 20), words], ids=["1/2", "0-3", "text"])
+def test_an_outcome_coded_otherwise_than_for_training_is_refused(recoded):
+    with pytest.raises(InputError, match="as it was coded for training"):
+        explain(LogisticRegression().fit(X, y), X, recoded)
+
+
+def test_no_and_yes_stand_for_0_and_1_in_refits():
+    def fit(X, y):
+        return LogisticRegression().fit(X, y.isin([1, "yes"]))
+
+    trees = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, y)
+    for model, options in ((trees, {}), (fit(X, y), {"fit": fit})):
+        as_numbers, as_words = (
+            explain(model, X, labels, pairs=None, refits=3, jobs=1, **options).effects
+            for labels in (y, y.map({0: "no", 1: "yes"}))
+        )
+        pd.testing.assert_frame_equal(as_numbers, as_words)
+
+
+def test_a_frozen_model_gives_no_intervals_of_false_precision():
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    for model in (frozen, CalibratedClassifierCV(frozen).fit(X, y)):
+        with pytest.raises(InputError, match="cannot be refitted"):
+            explain(model, X, y, refits=5)
+
+
+def test_lightgbm_is_refitted_with_its_categories():
+    table = X.assign(**{"the stage": X.index % 3})
+    model = lightgbm.LGBMClassifier(n_estimators=2, n_jobs=1, verbose=-1)
+    refit = refitter(model.fit(table, y, categorical_feature=["the stage"]))
+    assert categorical_flags(refit(table[["the stage", "age"]], y, 0)) == [True, False]
+
+
+def test_the_outcome_among_a_functions_columns_is_no_feature():
+    result = explain(lambda d: expit(d.dose), X.assign(y=y.astype(float)), y)
+    assert result.excluded == {"y": "the outcome"}
+    assert result.interactions.p_value.notna().all()
+
+
+def test_lists_and_masked_arrays_keep_their_numbers_and_gaps():
+    rows = X.assign(race=race).to_numpy().tolist()
+    assert_allclose(explain(lambda d: d.X2, rows).effects.estimate[1], X.dose.std())
+    masked = np.ma.masked_greater(X.to_numpy(), 70)
+    assert explain(lambda d: d.X2, masked).effects.rows[0] == (X.age <= 70).sum()
+
+
+@pytest.mark.parametrize("option", [{"steps": 1}, {"pairs": False}, {"alpha": None}, {"kinds": []}])
+def test_an_option_of_the_wrong_type_is_named(option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        explain(lambda d: d.dose, X, **option)
+
+
+def test_steps_may_be_a_series():
+    result = explain(lambda d: d.dose, X, steps=pd.Series({"dose": 2.0}), exclude=None, joint=None)
+    assert_allclose(result.effects.estimate[1], 2)
