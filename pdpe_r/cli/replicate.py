@@ -69,6 +69,6 @@ def command(out: Path, scenarios: tuple[str, ...], **choices: Any) -> None:
     if record["damaged"]:
         click.echo(f"Damaged, and so computed again: {', '.join(record['damaged'])}.")
     click.echo(
-        f"{record['computed']} tasks ran on the {'R' if record['engine'] == 'r' else 'native'} "
-        f"engine, and {record['resumed']} were already stored. Report: {out / 'report.html'}"
+        f"Engine: {record['engine']}. Tasks run: {record['computed']}; already stored: "
+        f"{record['resumed']}. Report: {out / 'report.html'}"
     )

@@ -86,7 +86,8 @@ def make_settings(
     if iml_rows not in (None, "all"):
         rows = whole_number(iml_rows, "iml_rows, unless it is 'all',", 0)
     # Rows for iml are a request for R, which must not fall back to the native engine.
-    engine = choose_engine("r" if engine == "auto" and iml_rows else engine, prefer_r=True).name
+    engine = "r" if engine == "auto" and iml_rows else engine
+    engine = choose_engine(engine, prefer_r=study != "breast-cancer").name
     if engine == "native" and iml_rows:
         raise InputError("iml runs in R: leave iml_rows out, or use the engine 'r'.")
     if iml_rows is None:
