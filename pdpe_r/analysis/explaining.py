@@ -25,6 +25,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.features import FeatureSet, as_names, by_name, read_features
 from pdpe_r.core.frames import as_column
 from pdpe_r.core.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
+from pdpe_r.core.one_hot import refuse_split_groups
 from pdpe_r.core.outcome import holds_outcome
 from pdpe_r.core.perturbation import Table
 from pdpe_r.core.predictor import Predictor
@@ -203,6 +204,9 @@ def model_features(
     else:
         used = set(predictor.columns)
         unused = {name: NOT_USED for name in frame.columns if name not in used}
+    named = {*as_names(exclude), *by_name(steps, "steps"), *by_name(kinds, "kinds")}
+    if groups is None and named:
+        refuse_split_groups(frame, named, unused)
     grouped = {column for columns in by_name(groups, "groups").values() for column in columns}
     coded = [c for c in predictor.categorical if c not in {*by_name(steps, "steps"), *grouped}]
     found = read_features(

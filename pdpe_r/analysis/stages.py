@@ -62,17 +62,17 @@ def two_stage(
     needs_fitting = model is None or is_unfitted(model)
     frame = as_frame(X) if needs_fitting else named_frame(model, X)
     labels = as_column(y, frame, "y")
-    roles = _take_roles(frame, options)
     dropped: dict[Hashable, str] = {}
     positive = chosen_positive(model, positive)
     if needs_fitting:
         modelled = read_outcome(labels, frame, positive).positive
-        frame, dropped = training_table(frame, labels, roles, options)
+        frame, dropped = training_table(frame, labels, _take_roles(frame, options), options)
         options = without_columns(options, dropped)
         model = fit_first(model, fit, frame, labels, modelled, seed, engine)
 
     options |= {"positive": positive, "seed": seed, "engine": engine}
     first = explain(model, frame, labels, **options).with_excluded(dropped)
+    _take_roles(frame, options)
     if select is None:
         select = first.flagged_pairs
     found = FeatureSet(first.features, dict(first.excluded))
@@ -104,11 +104,13 @@ def _second_stage(
     wider = add_products(inputs, result.pairs, result.centred, first.features, sign)
     model = refit(wider, y, own_seed(result.first_model, options["seed"]))
     main_effects_alone: dict[str, Any] = {"pairs": None, "joint": (), "by": None}
+    moved = {column for feature in first.features for column in feature.columns}
     same_features: dict[str, Any] = {
         # Named, so that products cannot pass for one-hot groups.
         "groups": {f.name: f.columns for f in first.features if len(f.columns) > 1},
-        "exclude": [name for name in first.excluded if name in wider.columns],
+        "exclude": [column for column in inputs.columns if column not in moved],
     }
+    options = without_columns(options, first.excluded)
     second = explain(model, wider, y, **(options | main_effects_alone | same_features))
     products = wider.columns[inputs.shape[1] :]
     if second.effects.loc[second.effects["feature"].isin(products), "mean_absolute"].any():
@@ -118,7 +120,7 @@ def _second_stage(
 
 
 def _take_roles(frame: pd.DataFrame, options: dict[str, Any]) -> dict[Hashable, str]:
-    """Swap column names for their values, since those columns may be dropped before fitting."""
+    """Swap column names for their values, since those columns may be dropped before a fit."""
     roles: dict[Hashable, str] = {}
     for option in ("by", "weights", "cluster"):
         if (given := options.get(option)) is not None:

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from pdpe_r.core.errors import InputError
+from pdpe_r.core.frames import quoted
 
 # The level of rows in which every column is 0, as when the first dummy was dropped.
 NO_LEVEL = "(none)"
@@ -38,6 +39,19 @@ def find_one_hot_groups(
             groups[name] = list(columns)
             taken.update(columns)
     return groups
+
+
+def refuse_split_groups(
+    frame: pd.DataFrame, named: Collection[Hashable], unused: Collection[Hashable]
+) -> None:
+    """A column set apart from its group would stay on while the others move."""
+    for name, columns in find_one_hot_groups(frame, unused).items():
+        apart = [column for column in columns if column in named]
+        if apart and len(columns) - len(apart) > 1:
+            raise InputError(
+                f"{quoted(columns)} are the one-hot columns of {name!r}, and move together. Name "
+                f"{name!r} in place of {quoted(apart)}, or pass groups={{}} to move each alone."
+            )
 
 
 def one_hot_levels(frame: pd.DataFrame, name: Hashable, columns: Sequence[Hashable]) -> pd.Series:

@@ -24,7 +24,9 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
     feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
     shortcut = partial(perceptron_output, model) if is_perceptron(model) else None
 
-    if hasattr(model, "predict_proba"):
+    if getattr(last, "objective", None) in ("binary:hinge", "binary:logitraw"):
+        raise InputError(f"{last.objective!r} gives no probabilities. Train with binary:logistic.")
+    if hasattr(model, "predict_proba") and not _is_regressor(model):
         classes = getattr(model, "classes_", (0, 1))
         return class_predictor(shortcut or model.predict_proba, feed, name, classes, positive)
     if hasattr(model, "classes_"):
@@ -78,6 +80,15 @@ def function_predictor(function: Any, positive: Hashable | None) -> Predictor:
     if is_predict and hasattr(owner, "get_params"):
         return Predictor(function, type(owner).__name__, "value")
     return Predictor(function, "a prediction function", positive=positive)
+
+
+def _is_regressor(model: Any) -> bool:
+    """A Pipeline that ends in a `Network` has `predict_proba` whatever its outcome."""
+    if "sklearn" not in libraries_of(model):
+        return False
+    from sklearn.base import is_regressor
+
+    return is_regressor(model)
 
 
 def is_unfitted(model: Any) -> bool:

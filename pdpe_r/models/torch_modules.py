@@ -67,7 +67,10 @@ def torch_predictor(
 
     feed = feed_for(module, frame, frame.shape[1])
     probe = feed.select(frame.iloc[:PROBE_ROWS])
-    result = forward(probe, traced=True)
+    try:
+        result = forward(probe, traced=True)
+    except RuntimeError as error:
+        raise InputError(f"The module failed on rows of shape {row_shape}: {error}") from error
     width = max(1, result.numel() // len(probe))
     output = output or _infer_output(result, width, outcome_is_classes)
     if not np.allclose(predict(probe), predict(probe[::-1].copy())[::-1], 1e-3, 1e-4, True):

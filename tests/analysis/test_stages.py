@@ -131,3 +131,16 @@ def test_the_seed_of_a_pipelines_step_is_kept():
 def test_a_selection_that_is_no_list_of_pairs_is_refused(select):
     with pytest.raises(InputError, match="`select`"):
         two_stage(X, y, model=LogisticRegression(), positive="cancer", select=select)
+
+
+def test_stage_two_leaves_out_what_stage_one_did():
+    table = pd.get_dummies(X.assign(site=np.array(list("abc"))[X.index % 3], w=X.index % 7))
+
+    def fit(X, y):
+        model = LogisticRegression(max_iter=500).fit(X.drop(columns="w"), y)
+        return lambda d: model.predict_proba(d.drop(columns="w"))[:, 0]
+
+    options = {"exclude": ["site"], "weights": "w", "select": [("age", "dose")]}
+    result = two_stage(table, y, model=fit(table, y), fit=fit, positive="cancer", **options)
+    assert result.effects.feature.tolist() == ["age", "dose", "noise"]
+    assert result.second.effects.feature.tolist() == ["age", "dose", "noise", "age:dose"]

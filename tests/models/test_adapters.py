@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from pdpe_r import InputError, explain
+from pdpe_r import InputError, Network, explain
 from pdpe_r.models.categories import categorical_flags
 from pdpe_r.models.refitting import refitter
 
@@ -322,3 +322,23 @@ def test_an_option_of_the_wrong_type_is_named(option):
 def test_steps_may_be_a_series():
     result = explain(lambda d: d.dose, X, steps=pd.Series({"dose": 2.0}), exclude=None, joint=None)
     assert_allclose(result.effects.estimate[1], 2)
+
+
+def test_a_pipeline_that_ends_in_a_network_may_predict_values():
+    model = make_pipeline(StandardScaler(), Network(threshold=1)).fit(X, signal)
+    check(model, model.predict)
+
+
+def test_hinge_labels_do_not_pass_for_probabilities():
+    model = xgboost.XGBClassifier(n_estimators=2, n_jobs=1, objective="binary:hinge").fit(X, y)
+    with pytest.raises(InputError, match="no probabilities"):
+        explain(model, X)
+
+
+def test_no_option_sets_one_column_apart_from_its_one_hot_group():
+    table = pd.get_dummies(X.assign(race=race))
+    model = LogisticRegression(max_iter=500).fit(table, y)
+    with pytest.raises(InputError, match="Name 'race' in place of 'race_white'"):
+        explain(model, table, exclude=["race_white"])
+    model.fit(table.drop(columns="race_white"), y)
+    assert explain(model, table, exclude=["race_white"]).features[-1].name == "race"
