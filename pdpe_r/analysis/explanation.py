@@ -71,6 +71,11 @@ class Explanation(Summarised):
         """What a reader must know before relying on the numbers."""
         return tuple(wording.notes(self))
 
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """`notes` for a report: without advice on arguments, or what `excluded` says."""
+        return tuple(wording.caveats(self))
+
     def with_excluded(self, columns: Mapping[Hashable, str]) -> "Explanation":
         """The same result, also listing columns that were dropped before the model was fitted."""
         overall = self._overall and self._overall.with_excluded(columns)

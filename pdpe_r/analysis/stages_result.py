@@ -51,6 +51,10 @@ class TwoStage(Summarised):
     def notes(self) -> tuple[str, ...]:
         return (*self.first.notes, *self._own_notes())
 
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return (*self.first.caveats, *self._own_notes())
+
     def _own_notes(self) -> list[str]:
         notes = list(self.remarks)
         if len(self.quality) == 2:

@@ -103,24 +103,33 @@ def _interactions(result: "Explanation", group: list[str]) -> list[str]:
 
 
 def notes(result: "Explanation") -> Iterator[str]:
-    settings, effects = result.record, result.overall.effects
+    settings = result.record
     if len(result.interactions) and settings["outcome"] is None:
         yield "For p-values of the pairs, pass y. The paper_* columns are not valid tests."
     if not settings["refits"]:
         yield "For intervals, pass y and refits=200."
+    for reason in dict.fromkeys(result.excluded.values()):
+        names = [name for name, why in result.excluded.items() if why == reason]
+        yield f"Not moved: {quoted(names)} ({reason})."
+    yield from caveats(result)
+
+
+def caveats(result: "Explanation") -> Iterator[str]:
+    settings, effects = result.record, result.overall.effects
     if settings["failed_refits"]:
         reason = max(settings["refit_failures"], key=settings["refit_failures"].get)
         left = "too many for intervals" if effects["conf_low"].isna().all() else "and were left out"
         yield f"{settings['failed_refits']} of {settings['refits']} refits failed, {left}. {reason}"
-    tables = [part.interactions for part in dict.fromkeys([result.overall, result])]
+    tables = [result.overall.interactions]
+    if "group" in (table := result.interactions):
+        # The feature that defines the subgroups cannot vary within them, which needs no note.
+        fixed = [f.name for f in result.features if f.levels and str(f.name) == settings["by"]]
+        tables.append(table[~(table["feature_1"].isin(fixed) | table["feature_2"].isin(fixed))])
     for note, pairs in chain(*(t[t["note"] != ""].groupby("note", sort=False) for t in tables)):
         count = len(pairs[["feature_1", "feature_2"]].drop_duplicates())
         lead = "No p-value for" if pairs["p_value"].isna().all() else "For"
         where = f" in subgroup {quoted(pairs['group'].unique())}" if "group" in pairs else ""
         yield f"{lead} {count:,} pair{'s' * (count > 1)}{where}: {note}."
-    for reason in dict.fromkeys(result.excluded.values()):
-        names = [name for name, why in result.excluded.items() if why == reason]
-        yield f"Not moved: {quoted(names)} ({reason})."
     for feature in result.features:
         if len(feature.columns) > 1:
             yield f"The one-hot columns {quoted(feature.columns)} moved as {feature.name!r}."
@@ -193,7 +202,7 @@ def methods(result: "Explanation") -> str:
 
 def _moves(result: "Explanation") -> Iterator[str]:
     continuous = [feature for feature in result.features if feature.kind == "continuous"]
-    own = ", ".join(f"{f.name} by {f.step:g}" for f in continuous if not f.step_is_sd)
+    own = ", ".join(f"{f.name} by {f.step:.12g}" for f in continuous if not f.step_is_sd)
     if any(feature.step_is_sd for feature in continuous):
         apart = f" ({own})" if own else ""
         yield f"Continuous features were raised by one sample standard deviation{apart}."

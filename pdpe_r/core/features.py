@@ -42,7 +42,9 @@ class Feature:
     def contrasts(self) -> tuple[str, ...]:
         """A label for each setting after the first."""
         if self.kind == "continuous":
-            return (f"+1 SD ({self.step:.4g})" if self.step_is_sd else f"{self.step:+g}",)
+            # Four digits, but 26220 rather than 2.622e+04.
+            rounded = float(f"{self.step:.4g}")
+            return (f"+1 SD ({rounded:.12g})" if self.step_is_sd else f"{self.step:+.12g}",)
         reference, *others = map(label_text, self.levels)
         return tuple(f"{level} vs {reference}" for level in others)
 

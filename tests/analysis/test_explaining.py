@@ -140,3 +140,19 @@ def test_a_result_is_frozen_records_its_making_and_shows_no_patient():
     assert (result.record["seed"], result.record["versions"]["numpy"]) == (7, np.__version__)
     assert result.row_effects.index.equals(X.index)
     assert "patient" not in repr(result) + result.methods()
+
+
+def test_large_steps_are_written_out():
+    table = X.assign(a=X.a / X.a.std() * 26_221)
+    result = explain(lambda d: d.a, table, steps={"b": 2_500_000}, pairs=None)
+    assert result.effects.contrast.tolist()[:2] == ["+1 SD (26220)", "+2500000"]
+
+
+def test_caveats_hold_neither_advice_nor_what_subgroups_imply():
+    result = explain(truth, X.assign(k=1), y, by="sex")
+    assert result.interactions.p_value.isna().any()
+    assert not any("No p-value" in note for note in result.notes)
+    assert {note[:9] for note in set(result.notes) - set(result.caveats)} == {
+        "For inter",
+        "Not moved",
+    }
