@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from pdpe_r.analysis.design import Design
 from pdpe_r.analysis.estimates import estimate_vector, sum_by_subgroup
+from pdpe_r.analysis.scheduling import in_task_order, jobs_for
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.errors import PdpeError
 from pdpe_r.core.perturbation import Table
@@ -22,8 +23,6 @@ from pdpe_r.models.refitting import Refit
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
 
-# Starting workers costs about this long, so shorter jobs stay in this process.
-WORKER_START_SECONDS = 2.0
 TASK_SECONDS = 0.25
 # Failed refits are not a random sample, so the rest say little once there are many.
 MOST_FAILURES = 0.2
@@ -134,14 +133,8 @@ def _in_order(
     with threadpool_limits(1, user_api="blas"):
         yield from bootstrap([0])
     each = time.perf_counter() - started
-    if jobs is None and each * refits < 2 * WORKER_START_SECONDS:
-        jobs = 1
+    jobs = jobs_for(each * refits, jobs)
     size = min(ceil(TASK_SECONDS / each), ceil(refits / 4))
     batches = [range(first, min(first + size, refits)) for first in range(1, refits, size)]
-    waiting: dict[int, list[Floats | str]] = {}
-    due = 0
-    for position, results in run_tasks(bootstrap, batches, jobs=jobs, scheduler=scheduler):
-        waiting[position] = results
-        while due in waiting:
-            yield from waiting.pop(due)
-            due += 1
+    for results in in_task_order(run_tasks(bootstrap, batches, jobs=jobs, scheduler=scheduler)):
+        yield from results

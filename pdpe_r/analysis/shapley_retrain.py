@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdpe_r.analysis.scheduling import in_task_order, jobs_for
 from pdpe_r.analysis.shapley_players import Groups, find_players, read_background
 from pdpe_r.analysis.shapley_result import ShapleyValues, by_player, labelled
 from pdpe_r.analysis.shapley_subsets import Subsets, plan_subsets
@@ -28,8 +29,6 @@ from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 
 ATTEMPTS = 5
-# Starting worker processes takes about this long.
-WORKER_SECONDS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,14 +170,7 @@ def _fit_all(
     if jobs is None and not threads and len(subsets):
         started = time.perf_counter()
         first = trainer(subsets[0])
-        if (time.perf_counter() - started) * len(subsets) < 2 * WORKER_SECONDS:
-            jobs = 1
+        jobs = jobs_for((time.perf_counter() - started) * len(subsets), jobs)
         yield first
         subsets = subsets[1:]
-    early, due = {}, 0
-    with closing(run_tasks(trainer, subsets, jobs=jobs, threads=threads)) as results:
-        for position, result in results:
-            early[position] = result
-            while due in early:
-                yield early.pop(due)
-                due += 1
+    yield from in_task_order(run_tasks(trainer, subsets, jobs=jobs, threads=threads))

@@ -16,7 +16,7 @@ from pdpe_r.core.frames import quoted
 from pdpe_r.core.limits import MAX_LEVELS, check_limit
 from pdpe_r.core.one_hot import NO_LEVEL, find_one_hot_groups, one_hot_levels
 from pdpe_r.core.outcome import conventional_positive, find_label, in_order, label_text
-from pdpe_r.core.screening import reason_to_exclude
+from pdpe_r.core.screening import nothing_left, reason_to_exclude
 
 Kind = Literal["continuous", "binary", "categorical"]
 
@@ -110,8 +110,7 @@ def read_features(
                 Feature(name, "binary" if len(levels) == 2 else "categorical", columns, levels)
             )
     if not features:
-        reasons = "; ".join(f"{name!r}: {why}" for name, why in list(excluded.items())[:5])
-        raise InputError(f"No column can be used as a feature. {reasons}.")
+        raise nothing_left(excluded)
     return FeatureSet(tuple(features), excluded)
 
 

@@ -1,10 +1,13 @@
 """Columns that are not features: empty, constant, dates and identifiers."""
 
 import re
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+
+from pdpe_r.core.errors import InputError
 
 # Whole words only, so that "lipid" and "fluid" are not identifiers.
 IDENTIFIER_NAME = re.compile(
@@ -14,6 +17,7 @@ IDENTIFIER_NAME = re.compile(
 # Below this many rows a run of whole numbers may well be ages or doses.
 ROWS_FOR_A_COUNTER = 100
 MANY_VALUES = 20
+IDENTIFIER = "looks like an identifier; state its kind to use it"
 TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}
 
 
@@ -34,7 +38,12 @@ def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> st
         if count == 1:
             return "constant"
         is_identifier = not overridden and _text_identifies_rows(count, len(present), values.name)
-    return "looks like an identifier; state its kind to use it" if is_identifier else None
+    return IDENTIFIER if is_identifier else None
+
+
+def nothing_left(excluded: Mapping[Hashable, str]) -> InputError:
+    reasons = "; ".join(f"{name!r}: {why}" for name, why in list(excluded.items())[:5])
+    return InputError(f"No column can be used. {reasons}.")
 
 
 def _numbers_identify_rows(numbers: np.ndarray, name: str) -> bool:

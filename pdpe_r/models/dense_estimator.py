@@ -16,6 +16,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import as_frame, quoted, select_columns
 from pdpe_r.core.outcome import choose_positive
 from pdpe_r.core.predictor import DenseNetwork, Predictor
+from pdpe_r.core.screening import IDENTIFIER
 from pdpe_r.models.encoding import Encoding
 from pdpe_r.models.target import Target
 
@@ -45,7 +46,8 @@ class DenseEstimator(ABC):
         """Train on a table and its outcome. A fit that fails leaves the model as it was."""
         self._fit(as_frame(X), y, like=None)
         for name, reason in self.excluded_.items():
-            reason = reason.replace("state its kind", "name it in `keep`")
+            if reason == IDENTIFIER:
+                reason = "looks like an identifier; name it in `keep` to use it"
             warnings.warn(f"The model leaves out column {name!r}: {reason}.", stacklevel=2)
         return self
 

@@ -14,7 +14,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import describe_missing, plain, quoted, select_columns
 from pdpe_r.core.limits import MAX_LEVELS, check_limit
 from pdpe_r.core.outcome import conventional_positive, in_order, label_text
-from pdpe_r.core.screening import reason_to_exclude
+from pdpe_r.core.screening import IDENTIFIER, nothing_left, reason_to_exclude
 
 MAX_CELLS = 1_000_000_000
 
@@ -85,15 +85,14 @@ class Encoding:
         columns, excluded = [], {}
         for name, values in frame.items():
             trusted = name in keep or name in known
-            if "identifier" in earlier.get(name, "") and not trusted:
-                excluded[name] = earlier[name]
+            if earlier.get(name) == IDENTIFIER and not trusted:
+                excluded[name] = IDENTIFIER
             elif reason := reason_to_exclude(values, trusted, has_step=False):
                 excluded[name] = reason
             else:
                 columns.append(_read_column(values, known.get(name, Column(name))))
         if not columns:
-            reasons = "; ".join(f"{name!r}: {why}" for name, why in list(excluded.items())[:5])
-            raise InputError(f"No column can be used as an input. {reasons}.")
+            raise nothing_left(excluded)
         count = sum(len(column.input_names) for column in columns)
         encoding = cls(tuple(columns), np.zeros(count), np.ones(count), tuple(frame), excluded)
         # One memory order, so that the sums below round alike however the table was built.
