@@ -3,8 +3,10 @@
 import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
@@ -44,10 +46,8 @@ def program() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. Whatever goes wrong is told in a line or two."""
-    # Unwinding, rather than dying on the spot, lets a killed run remove its unfinished files.
-    previous = signal.signal(signal.SIGTERM, lambda *_: _fail("Terminated.", 143))
     try:
-        with warnings.catch_warnings():
+        with _unwinding_when_killed(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
             status = program.main(arguments, prog_name="pdpe-r", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -59,13 +59,38 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(f"Error: {error.format_message()}", error.exit_code, hint)
     except (click.Abort, KeyboardInterrupt):
         _fail("Interrupted.", 130)
+    except Terminated:
+        _fail("Terminated.", 143)
     except Exception as error:
         if os.environ.get("PDPE_R_DEBUG"):
             raise
         _fail_with(error)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     sys.exit(status if isinstance(status, int) else 0)
+
+
+class Terminated(SystemExit):
+    """The process got SIGTERM."""
+
+
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Unwinding, rather than dying on the spot, lets a killed run remove its unfinished files."""
+    reminders: list[threading.Timer] = []
+
+    def stop(*_: object) -> None:
+        # An import or a finaliser can swallow the exception, so it is raised until it gets out.
+        reminders.append(threading.Timer(1, signal.raise_signal, [signal.SIGTERM]))
+        reminders[-1].start()
+        if not isinstance(sys.exception(), Terminated):
+            raise Terminated(143)
+
+    previous = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        for reminder in reminders:
+            reminder.cancel()
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _fail_with(error: Exception) -> NoReturn:

@@ -1,8 +1,11 @@
 """Start-up, and how the program ends."""
 
+import contextlib
 import errno
+import signal
 import subprocess
 import sys
+import time
 import warnings
 
 import pytest
@@ -63,3 +66,14 @@ def test_a_usage_error_points_to_the_help(pdpe_r_command, words):
 def test_a_warning_takes_one_line(pdpe_r_command, monkeypatch):
     monkeypatch.setattr(explain_run, "run", lambda *_: warnings.warn("Mind this.", stacklevel=1))
     assert pdpe_r_command(*EXPLAIN) == (0, "", "Warning: Mind this.\n")
+
+
+def test_a_kill_that_a_library_swallows_still_stops_the_run(pdpe_r_command, monkeypatch):
+    def swallow_and_go_on(*_, **__):
+        with contextlib.suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+        for _ in range(600):
+            time.sleep(0.05)
+
+    monkeypatch.setattr("pdpe_r.cli.program.main", swallow_and_go_on)
+    assert pdpe_r_command("doctor") == (143, "", "Terminated.\n")
