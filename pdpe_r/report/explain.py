@@ -47,14 +47,10 @@ class Report:
 
     @property
     def cautions(self) -> list[str]:
-        # The table of columns says which were not moved, and the options replace the API's hints.
-        notes = [note for note in self.result.notes if not note.startswith(("Not moved", "For "))]
+        notes = list(self.result.caveats)
         if not self.result.record["refits"]:
             notes.append("The model was not refitted, so there are no intervals.")
-        return [
-            *self.account.cautions,
-            *(note.replace("; pass `fit`", "") for note in notes),
-        ]
+        return [*self.account.cautions, *notes]
 
     @cached_property
     def data(self) -> dict[str, pd.DataFrame]:

@@ -81,11 +81,7 @@ def interaction_findings(result: Explanation) -> list[str]:
         ]
     sentences = []
     for row in flagged.head(MOST_PAIRS).itertuples():
-        p = (
-            format_p(row.p_adjusted).replace("<", "< ")
-            if row.p_adjusted < 0.001
-            else f"= {format_p(row.p_adjusted)}"
-        )
+        p = f"= {format_p(row.p_adjusted)}".replace("= <", "< ")
         sentences.append(
             f"{row.feature_1} and {row.feature_2} interact in the data (adjusted p {p}). In the "
             f"model, the effect of {row.feature_1} {row.contrast_1} shifts by "

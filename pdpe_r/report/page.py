@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from pdpe_r import __version__
 from pdpe_r.report.style import figure_bytes
 from pdpe_r.report.tables import as_cells
-from pdpe_r.report.text import format_cell, format_p
+from pdpe_r.report.text import format_cell
 
 
 def render_page(template: str, **context: Any) -> str:
@@ -21,7 +21,7 @@ def render_page(template: str, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=format_cell, p=format_p, cells=as_cells, address=_address)
+    environment.filters.update(cell=format_cell, cells=as_cells, address=_address)
     return environment.get_template(template).render(version=__version__, **context)
 
 

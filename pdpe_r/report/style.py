@@ -72,8 +72,8 @@ def figure_bytes(figure: Figure, kind: str, dpi: int = 160) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, stem: Path, kinds: tuple[str, ...] = ("png", "pdf")) -> None:
+def save_figure(figure: Figure, stem: Path) -> None:
     """Write `stem`.png and `stem`.pdf."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    for kind in kinds:
+    for kind in ("png", "pdf"):
         stem.with_name(f"{stem.name}.{kind}").write_bytes(figure_bytes(figure, kind))

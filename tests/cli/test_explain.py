@@ -139,7 +139,11 @@ def test_names_and_dates_that_a_model_takes_stay_out_of_the_report(explain, clin
 def test_a_model_that_accepts_gaps_gets_them(explain, clinic):
     model = HistGradientBoostingClassifier(max_iter=5).fit(clinic[["age", "bmi"]], clinic["died"])
     joblib.dump(model, "model.pkl")
-    assert json.loads(explain("--model", "model.pkl", "--json")[1])["record"]["rows"] == 150
+    result = json.loads(explain("--model", "model.pkl", "--json", "--refits", 0)[1])
+    assert result["record"]["rows"] == 150
+    cautions = " ".join(result["cautions"])
+    assert "only the 147 complete rows" in cautions
+    assert "refits=" not in cautions
 
 
 def test_a_model_that_cannot_be_refitted_says_so(explain, clinic):

@@ -17,7 +17,7 @@ from pdpe_r.core.errors import InputError
 from pdpe_r.core.frames import select_columns
 from pdpe_r.core.outcome import label_text
 from pdpe_r.core.predictor import Predictor
-from pdpe_r.core.screening import reason_to_exclude
+from pdpe_r.core.screening import IDENTIFIER, reason_to_exclude
 from pdpe_r.report.explain_account import Account, as_option
 
 MANY_LEVELS = 50
@@ -148,7 +148,7 @@ class Candidates:
         if reason := reason_to_exclude(values, overridden=False, has_step=False):
             return reason
         if disguises.is_named_identifier(values):
-            return "looks like an identifier; state its kind to use it"
+            return IDENTIFIER
         if not len(numbers) and (count := values.nunique()) > MANY_LEVELS:
             return f"text with {count:,} different values; merge them, or state its kind to use it"
         return None
