@@ -112,7 +112,12 @@ class Block:
         if feature.kind == "continuous":
             return values
         if feature.kind == "binary":
-            return np.where(at == 1, np.flip(values, axis), values)
+            # Swapped by XOR, since np.where mispredicts its branch on every other row.
+            bits = values.view(np.int64)
+            swapped = bits ^ np.flip(bits, axis)
+            swapped &= -(at == 1).astype(np.int64)
+            swapped ^= bits
+            return swapped.view(float)
         shape = [1] * values.ndim
         shape[axis], shape[-1] = feature.setting_count, len(at)
         turns = (np.arange(feature.setting_count)[:, None] - at) % feature.setting_count
