@@ -208,7 +208,9 @@ def model_features(
     if groups is None and named:
         refuse_split_groups(frame, named, unused)
     grouped = {column for columns in by_name(groups, "groups").values() for column in columns}
-    coded = [c for c in predictor.categorical if c not in {*by_name(steps, "steps"), *grouped}]
+    settled = {*by_name(steps, "steps"), *grouped}
+    # Stating the kind of a 0/1 column would take it out of its one-hot group.
+    coded = [c for c in predictor.categorical if c not in settled and frame[c].nunique() > 2]
     found = read_features(
         frame,
         steps=steps,

@@ -114,7 +114,7 @@ def read_features(
     return FeatureSet(tuple(features), excluded)
 
 
-def as_names(given: Any) -> list[Hashable]:
+def as_names(given: Any) -> list[Any]:
     """An option that names no column, one or several."""
     if given is None:
         return []

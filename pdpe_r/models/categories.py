@@ -25,9 +25,8 @@ def coded_columns(step: Any, given: Sequence[str]) -> Iterator[Coded]:
     elif hasattr(step, "transformers_"):
         by_position = names and not hasattr(step, "feature_names_in_")
         for _, inner, chosen in step.transformers_:
-            yield from coded_columns(
-                inner, np.ravel(np.array(names)[chosen] if by_position else [])
-            )
+            passed = np.ravel(np.array(names)[chosen]).tolist() if by_position else []
+            yield from coded_columns(inner, passed)
     elif hasattr(step, "categories_"):
         yield from zip(names, step.categories_, strict=False)
     elif wrapped := _wrapped(step):
@@ -35,8 +34,7 @@ def coded_columns(step: Any, given: Sequence[str]) -> Iterator[Coded]:
             yield from coded_columns(inner, names)
     else:
         # LightGBM makes up names for an array's columns, so the traced ones come first.
-        traced = given if len(given) else names
-        yield from ((name, None) for name in compress(traced, categorical_flags(step)))
+        yield from ((name, None) for name in compress(given or names, categorical_flags(step)))
 
 
 def categorical_flags(model: Any) -> Sequence[bool]:

@@ -1,6 +1,6 @@
 """Fitting a fresh copy of a model, with the same settings, to other data."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -80,7 +80,7 @@ def _call_fit(fit: Callable[..., Any], X: pd.DataFrame, y: pd.Series, seed: int)
 class _CloneFit:
     template: Any
     by_position: bool
-    classes: tuple[Hashable, ...]
+    classes: tuple[Any, ...]
     lightgbm_categories: tuple[str, ...]
 
     def __call__(self, X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
@@ -100,4 +100,4 @@ class _CloneFit:
         if given is None or given == trained:
             return y
         (other,) = (label for label in self.classes if label != trained)
-        return np.where(y == given, trained, other)
+        return np.array([other, trained])[(y == given).to_numpy(dtype=int)]

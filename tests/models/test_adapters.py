@@ -342,3 +342,9 @@ def test_no_option_sets_one_column_apart_from_its_one_hot_group():
         explain(model, table, exclude=["race_white"])
     model.fit(table.drop(columns="race_white"), y)
     assert explain(model, table, exclude=["race_white"]).features[-1].name == "race"
+
+
+def test_one_hot_columns_stay_a_group_for_a_model_that_encodes_them_again():
+    table = pd.get_dummies(pd.DataFrame({"race": race, "sex": X.sex}))
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(table, y)
+    assert [feature.name for feature in explain(model, table).features] == ["sex", "race"]
