@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.core.errors import InputError
@@ -34,6 +35,26 @@ def training_table(
         and pd.api.types.is_numeric_dtype(frame[feature.name])
     }
     return table.astype(coded), found.excluded | dict(roles)
+
+
+def refuse_shifted_positions(model: Any, dropped: Mapping[Hashable, str]) -> None:
+    """Dropping a column renumbers the later ones, under a model that picks them by number."""
+    if not dropped or not hasattr(model, "get_params"):
+        return
+    picks: list[Any] = []
+    for name, value in model.get_params().items():
+        setting = name.rpartition("__")[2]
+        if setting == "transformers":
+            picks += [columns for *_, columns in value]
+        elif setting == "categorical_features":
+            picks.append(value)
+    ends = [[pick.start, pick.stop] if isinstance(pick, slice) else pick for pick in picks]
+    if any(isinstance(end, int | np.integer | np.bool_) for pick in ends for end in np.ravel(pick)):
+        name, reason = next(iter(dropped.items()))
+        raise InputError(
+            f"The model picks columns by position, but {name!r} is left out ({reason}), which "
+            "would shift them. Pick columns by name, or drop that column from X yourself."
+        )
 
 
 def without_columns(options: Mapping[str, Any], dropped: Mapping[Hashable, str]) -> dict[str, Any]:

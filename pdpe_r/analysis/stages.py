@@ -16,7 +16,12 @@ from pdpe_r.analysis.design import (
 )
 from pdpe_r.analysis.explaining import NOT_USED, explain
 from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.analysis.first_fit import fit_first, training_table, without_columns
+from pdpe_r.analysis.first_fit import (
+    fit_first,
+    refuse_shifted_positions,
+    training_table,
+    without_columns,
+)
 from pdpe_r.analysis.products import add_products
 from pdpe_r.analysis.quality import held_out_quality, start_spread
 from pdpe_r.analysis.stages_result import TwoStage
@@ -67,6 +72,7 @@ def two_stage(
     if needs_fitting:
         modelled = read_outcome(labels, frame, positive).positive
         frame, dropped = training_table(frame, labels, _take_roles(frame, options), options)
+        refuse_shifted_positions(model, dropped)
         options = without_columns(options, dropped)
         model = fit_first(model, fit, frame, labels, modelled, seed, engine)
 

@@ -54,6 +54,6 @@ def _start_bar(description: str, total: float | None, done: float) -> Any:
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task(description, total=total, completed=done, detail="")
+    bar.add_task(description, total=total, completed=int(done), detail="")
     bar.start()
     return bar

@@ -82,6 +82,12 @@ def test_a_continuous_outcome_and_a_category_coded_as_numbers():
     assert result.quality.r_squared[0] > 0.9
 
 
+def test_dropping_a_column_never_shifts_a_model_that_counts_columns():
+    model = make_pipeline(make_column_transformer(("passthrough", [1, 2])), LogisticRegression())
+    with pytest.raises(InputError, match="by position, but 'id' is left out"):
+        two_stage(X.assign(id=range(800))[["id", *X]], y, model=model, positive="cancer")
+
+
 def test_a_rare_level_does_not_cost_the_intervals():
     table = X.assign(ward=["icu"] + ["a", "b"] * 399 + ["a"])
     result = two_stage(table, y, positive="cancer", refits=6, pairs=None, jobs=1)
