@@ -59,7 +59,9 @@ def seed_stability():
 def main(replicates=200, first_seed=500_001):
     seeds = range(first_seed, first_seed + replicates)
     names = [f"X{j}" for j in range(1, 11)]
-    rows = (coverage_row(scenario, seeds) for scenario in ("2-1", "2-2", "3-1"))
+    # Fits to 3-1 take longer, and a quarter as many show its bias.
+    plan = {"2-1": seeds, "2-2": seeds, "3-1": seeds[: replicates // 4]}
+    rows = (coverage_row(*entry) for entry in plan.items())
     print_table(["Scenario", "All main effects", *names], rows)
     seed_stability()
 

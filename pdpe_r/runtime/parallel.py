@@ -56,7 +56,7 @@ def _on_this_machine(
 ) -> Generator[tuple[int, Result], None, None]:
     from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import LokyBackend
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
     processes = {
         "backend": LokyBackend(inner_max_num_threads=1),
@@ -72,9 +72,17 @@ def _on_this_machine(
         batch_size=1,
         **({"backend": "threading"} if threads else processes),
     )
-    calls = (delayed(_numbered)(function, *numbered) for numbered in enumerate(tasks))
+    blas = ThreadpoolController().select(user_api="blas")
+
+    def on_thread(task: Task) -> Result:
+        # A BLAS built on OpenMP keeps its limit for each thread.
+        blas.limit(limits=1)
+        return function(task)
+
+    work = on_thread if threads else function
+    calls = (delayed(_numbered)(work, *numbered) for numbered in enumerate(tasks))
     # One BLAS thread everywhere also keeps sums in one order, whatever the number of workers.
-    with threadpool_limits(1, user_api="blas"):
+    with blas.limit(limits=1):
         results = parallel(calls)
         try:
             for result in results:  # noqa: UP028 - `yield from` would close it, with a warning
