@@ -90,8 +90,12 @@ def against_the_model(name, model, rows, columns, levels=0):
     model.fit(X[:2000], y[:2000])
     turns = [1] * columns + [levels - 1] * bool(levels)
     copies = 1 + sum(turns) + sum(a * b for a, b in combinations(turns, 2))
-    # The model alone, on ready-made rows: as many as fit in 80 MB, scaled to the number needed.
-    ready = X.iloc[np.arange(min(copies * rows, 10**7 // X.shape[1])) % rows]
+    # The model alone, in one call on the very rows that explain asks for. Where those would
+    # pass 80 MB, it gets those of the leading rows, and its time is scaled.
+    asked = []
+    leading = X[: max(5, 10**7 // (copies * X.shape[1]))]
+    pdpe_r.explain(lambda batch: asked.append(batch) or np.zeros(len(batch)), leading)
+    ready = pd.concat(asked, ignore_index=True)
     predict = getattr(model, "predict_proba", model.predict)
     alone = best_time(lambda: predict(ready))[0] * copies * rows / len(ready)
     ours = best_time(lambda: pdpe_r.explain(model, X))[0]
@@ -110,7 +114,11 @@ def main():
         header = ["Model, rows x features", "Work", "explain", "marginaleffects", "Speed-up"]
         perceptron = MLPClassifier(max_iter=20, random_state=0)
         shared = [(perceptron, 1000, 10), (perceptron, 100_000, 10)]
-        shared += [(XGBClassifier(n_jobs=1), 200, 3), (LogisticRegression(), 1_000_000, 10)]
+        shared += [
+            (XGBClassifier(n_jobs=1), 200, 3),
+            (RandomForestClassifier(), 3000, 8),
+            (LogisticRegression(), 1_000_000, 10),
+        ]
         print_table(header, (row for case in shared for row in against_marginaleffects(*case)))
     else:
         print(__doc__)

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit
 
 import pdpe_r
-from benchmarks.timing import print_table, seconds
+from benchmarks.timing import best_time, print_table, seconds
 
 MEMORY_CAP = 2 * 2**30
 
@@ -27,10 +27,8 @@ def measure(rows, columns):
     y = random.random(rows) < expit(X.x0 - X.x1 + 0.3 * X.x0 * X.x2)
     model = LogisticRegression().fit(X[:5000], y[:5000])
     pdpe_r.explain(model, X[:2000], y[:2000], pairs=[("x0", "x1")])
-    started = time.perf_counter()
-    result = pdpe_r.explain(model, X, y)
-    elapsed = time.perf_counter() - started
-    assert ("x0", "x2") in result.flagged_pairs
+    elapsed, flagged = best_time(lambda: pdpe_r.explain(model, X, y).flagged_pairs, 2, 30, None)
+    assert ("x0", "x2") in flagged
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
     allowed = 3 * X.size * 8 / 1e6 + 500

@@ -141,6 +141,8 @@ class _BlockSums:
             corners = self._take(1 + len(list(high_settings(self.features, members))))
             with np.errstate(invalid="ignore"):
                 self._add("set", members, joint=corners[:, 1:] - corners[:, :1])
+        # The stream refers back to this object, and would keep its last batch alive.
+        del self.stream
         if on_block:
             masked = [
                 np.where(o, m, np.nan) for o, m in zip(self.block.observed, mains, strict=True)
