@@ -58,6 +58,8 @@ def _on_this_machine(
     from joblib.parallel import LokyBackend
     from threadpoolctl import ThreadpoolController
 
+    # loky takes a worker that has loaded R or PyTorch for a leak, and replaces it between tasks.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     processes = {
         "backend": LokyBackend(inner_max_num_threads=1),
         # Large arrays are shared through a file, which by default would make them read-only.
