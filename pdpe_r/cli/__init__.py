@@ -75,22 +75,25 @@ class Terminated(SystemExit):
 @contextmanager
 def _unwinding_when_killed() -> Iterator[None]:
     """Unwinding, rather than dying on the spot, lets a killed run remove its unfinished files."""
+    stops = {signal.SIGINT: KeyboardInterrupt, signal.SIGTERM: Terminated}
     reminders: list[threading.Timer] = []
 
-    def stop(*_: object) -> None:
+    def stop(number: int, _: object) -> None:
         # An import or a finaliser can swallow the exception, so it is raised until it gets out.
-        reminders.append(threading.Timer(1, signal.raise_signal, [signal.SIGTERM]))
+        reminders.append(threading.Timer(1, signal.raise_signal, [number]))
         reminders[-1].start()
-        if not isinstance(sys.exception(), Terminated):
-            raise Terminated(143)
+        if not isinstance(sys.exception(), KeyboardInterrupt | Terminated | click.Abort):
+            raise stops[signal.Signals(number)](128 + number)
 
-    previous = signal.signal(signal.SIGTERM, stop)
+    heeded = [number for number in stops if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in heeded}
     try:
         yield
     finally:
         for reminder in reminders:
             reminder.cancel()
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _fail_with(error: Exception) -> NoReturn:

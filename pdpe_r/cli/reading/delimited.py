@@ -128,6 +128,8 @@ def _parse(
         return "skip" if _is_aside(row, separator) else "error"
 
     def read(carefully: bool) -> pa.Table:
+        # pyarrow's own handlers lose a Ctrl-C or SIGTERM that comes as a read ends.
+        pa.enable_signal_handlers(False)
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
             # Only a single thread can tell the number of an odd row.
