@@ -1,7 +1,7 @@
 """From sums over rows to the tidy tables of effects, interactions and joint effects."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -51,6 +51,14 @@ def tidy_tables(
     )
 
 
+def contrast_columns(design: Design) -> dict[str, list[Hashable]]:
+    """The two columns that name each main effect."""
+    return {
+        "feature": [f.name for f in design.features for _ in f.contrasts],
+        "contrast": [contrast for f in design.features for contrast in f.contrasts],
+    }
+
+
 def _log_odds(totals: Totals, name: str) -> Floats:
     return totals.mean(name)[LOG_ODDS] * (1.0 if totals.all_probabilities else np.nan)
 
@@ -59,8 +67,7 @@ def _effects(totals: Totals, design: Design, intervals: Floats) -> pd.DataFrame:
     estimate = totals.mean("main.effect")[design.scale]
     return pd.DataFrame(
         {
-            "feature": [f.name for f in design.features for _ in f.contrasts],
-            "contrast": [contrast for f in design.features for contrast in f.contrasts],
+            **contrast_columns(design),
             "estimate": estimate,
             "relative": relative_importance(estimate),
             "conf_low": intervals[1],

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Hashable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdpe_r.analysis.design import Design
-from pdpe_r.analysis.estimates import sum_by_subgroup
+from pdpe_r.analysis.estimates import contrast_columns, sum_by_subgroup
 from pdpe_r.core.arrays import Floats, Integers
 from pdpe_r.core.outcome import Outcome
 from pdpe_r.core.perturbation import Table
@@ -41,8 +42,13 @@ def held_out_quality(
         fitted = refit(frame.iloc[train], y.iloc[train], seed)
         return as_predictor(fitted, frame, positive=positive, output=output, y=y)(frame.iloc[test])
 
+    # Not encoded up front: a table that only the model can take must end in a note, below.
+    @cache
+    def encoded() -> Floats:
+        return Encoding.fit(frame, keep=frame.columns)[1]
+
     def regression(train: Integers, test: Integers) -> Floats:
-        x = Encoding.fit(frame, keep=frame.columns)[1]
+        x = encoded()
         if outcome.binary:
             return LogisticModel().fit(x[train], outcome.values[train]).predict_proba(x[test])[:, 1]
         x = np.column_stack([np.ones(len(x)), x])
@@ -94,8 +100,7 @@ def start_spread(
     spread = pd.DataFrame(effects).std().to_numpy()
     return pd.DataFrame(
         {
-            "feature": [f.name for f in design.features for _ in f.contrasts],
-            "contrast": [contrast for f in design.features for contrast in f.contrasts],
+            **contrast_columns(design),
             "sd_between_starts": spread,
             "seed_error": spread / np.sqrt(len(effects)),
         }
