@@ -12,10 +12,10 @@ import numpy as np
 from benchmarks.calibration_truths import COLUMNS, TRUTHS
 from benchmarks.timing import print_table
 from pdpe_r import ConvergenceError, explain, fit_network
-from pdpe_r.analysis.pair_tests import pair_p_values
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.features import read_features
-from pdpe_r.core.outcome import read_outcome
+from pdpe_r.arrays import Floats
+from pdpe_r.data.features import read_features
+from pdpe_r.data.outcome import read_outcome
+from pdpe_r.inference.pair_tests import pair_p_values
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.study.protocol import ALPHA, NETWORK, SIMULATION_STOP
 

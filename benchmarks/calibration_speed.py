@@ -9,9 +9,9 @@ import pandas as pd
 import statsmodels.api as sm
 
 from benchmarks.timing import best_time, print_table, seconds, times
-from pdpe_r.analysis.pair_tests import pair_p_values
-from pdpe_r.core.features import read_features
-from pdpe_r.core.outcome import read_outcome
+from pdpe_r.data.features import read_features
+from pdpe_r.data.outcome import read_outcome
+from pdpe_r.inference.pair_tests import pair_p_values
 
 # Rows, features, and whether the outcome is binary.
 USUAL = [

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from pdpe_r.core.arrays import Floats
+from pdpe_r.arrays import Floats
 from pdpe_r.study.scenarios import PAPER_SCENARIOS, Scenario
 
 CORRELATED = PAPER_SCENARIOS["2-2"].process.covariance

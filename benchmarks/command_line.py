@@ -17,8 +17,8 @@ from pdpe_r.cli import COMMANDS
 from pdpe_r.cli.reading.candidates import Candidates
 from pdpe_r.cli.reading.choices import Choices, ColumnOptions
 from pdpe_r.cli.reading.dataset import prepare
-from pdpe_r.cli.reading.formats import read_table
-from pdpe_r.cli.reading.table import FileOptions
+from pdpe_r.files.formats import read_table
+from pdpe_r.files.table import FileOptions
 from pdpe_r.report.explain_account import Account
 
 FORMS: dict[str, dict[str, Any]] = {

@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.fit_shapes import OTHER_SHAPES, Fit, diabetes_fits, identical, scenario_fits
 from benchmarks.timing import print_table
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.engine import Trained, Training
-from pdpe_r.core.errors import ConvergenceError
-from pdpe_r.native.engine import NativeEngine
-from pdpe_r.r.engine import REngine
+from pdpe_r.arrays import Floats
+from pdpe_r.errors import ConvergenceError
+from pdpe_r.networks.engine import Trained, Training
+from pdpe_r.networks.native_engine import NativeEngine
+from pdpe_r.networks.r_engine import REngine
 from pdpe_r.study.scenarios import PAPER_SCENARIOS
 
 

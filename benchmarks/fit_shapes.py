@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.engine import Trained, Training
-from pdpe_r.core.errors import ConvergenceError
-from pdpe_r.native.engine import NativeEngine
+from pdpe_r.arrays import Floats
+from pdpe_r.errors import ConvergenceError
+from pdpe_r.networks.engine import Trained, Training
+from pdpe_r.networks.native_engine import NativeEngine
 from pdpe_r.study import diabetes
 from pdpe_r.study.scenarios import PAPER_SCENARIOS
 

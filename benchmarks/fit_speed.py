@@ -2,9 +2,9 @@
 
 from benchmarks.fit_shapes import OTHER_SHAPES, Fit, diabetes_fits, identical, scenario_fits
 from benchmarks.timing import best_time, print_table, seconds, times
-from pdpe_r.core.engine import Engine, Trained
-from pdpe_r.native.engine import NativeEngine
-from pdpe_r.r.engine import REngine
+from pdpe_r.networks.engine import Engine, Trained
+from pdpe_r.networks.native_engine import NativeEngine
+from pdpe_r.networks.r_engine import REngine
 
 
 def compare(name: str, fits: list[Fit], target: int) -> list[object]:

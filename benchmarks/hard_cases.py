@@ -12,8 +12,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from benchmarks.hard_cases_truths import CASES
 from benchmarks.timing import print_table
 from pdpe_r import NetworkEnsemble, explain, shapley
-from pdpe_r.analysis.lime_weights import lime_weights
-from pdpe_r.core.arrays import Floats
+from pdpe_r.arrays import Floats
+from pdpe_r.attribution.lime_weights import lime_weights
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.study.protocol import ALPHA
 

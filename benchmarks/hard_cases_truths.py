@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pdpe_r.core.arrays import Floats
+from pdpe_r.arrays import Floats
 
 ANSWER_ROWS = 100_000
 BINARY = "X8"

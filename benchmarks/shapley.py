@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.timing import best_time, print_table, seconds, times
 from pdpe_r import Network, fit_network, shapley, simulate
-from pdpe_r.analysis.lime_weights import lime_weights
-from pdpe_r.core.arrays import Floats
+from pdpe_r.arrays import Floats
+from pdpe_r.attribution.lime_weights import lime_weights
 
 Explainer = Callable[[pd.DataFrame], Any]
 

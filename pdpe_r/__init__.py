@@ -6,36 +6,36 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from pdpe_r.analysis.comparison import compare
     from pdpe_r.analysis.explaining import explain
-    from pdpe_r.analysis.explanation import Explanation
-    from pdpe_r.analysis.shapley_values import shapley
     from pdpe_r.analysis.stages import two_stage
-    from pdpe_r.core.errors import ConvergenceError, InputError, PdpeError, RError, RWarning
-    from pdpe_r.models.ensemble import NetworkEnsemble
-    from pdpe_r.models.network import Network, fit_network
+    from pdpe_r.attribution.comparison import compare
+    from pdpe_r.attribution.shapley_values import shapley
+    from pdpe_r.errors import ConvergenceError, InputError, PdpeError, RError, RWarning
+    from pdpe_r.networks.ensemble import NetworkEnsemble
+    from pdpe_r.networks.network import Network, fit_network
     from pdpe_r.r.models import load_r_model
+    from pdpe_r.results.explanation import Explanation
     from pdpe_r.study.replication import replicate
     from pdpe_r.study.scenarios import Scenario, simulate
     from pdpe_r.study.validation import validate
 
 # Each name loads its module on first use, so that importing the package is instant.
 _HOMES = {
-    "ConvergenceError": "core.errors",
-    "Explanation": "analysis.explanation",
-    "InputError": "core.errors",
-    "Network": "models.network",
-    "NetworkEnsemble": "models.ensemble",
-    "PdpeError": "core.errors",
-    "RError": "core.errors",
-    "RWarning": "core.errors",
+    "ConvergenceError": "errors",
+    "Explanation": "results.explanation",
+    "InputError": "errors",
+    "Network": "networks.network",
+    "NetworkEnsemble": "networks.ensemble",
+    "PdpeError": "errors",
+    "RError": "errors",
+    "RWarning": "errors",
     "Scenario": "study.scenarios",
-    "compare": "analysis.comparison",
+    "compare": "attribution.comparison",
     "explain": "analysis.explaining",
-    "fit_network": "models.network",
+    "fit_network": "networks.network",
     "load_r_model": "r.models",
     "replicate": "study.replication",
-    "shapley": "analysis.shapley_values",
+    "shapley": "attribution.shapley_values",
     "simulate": "study.scenarios",
     "two_stage": "analysis.stages",
     "validate": "study.validation",

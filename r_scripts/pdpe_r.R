@@ -37,7 +37,7 @@ local(envir = new.env(parent = .BaseNamespaceEnv), {
     tryCatch(
       work(python("pdpe_r.r.hosting")),
       python.builtin.KeyboardInterrupt = function(error) stop("Interrupted.", call. = FALSE),
-      pdpe_r.core.errors.PdpeError = function(error) {
+      pdpe_r.errors.PdpeError = function(error) {
         stop(reticulate::py_str(error), call. = FALSE)
       }
     )
@@ -100,7 +100,7 @@ local(envir = new.env(parent = .BaseNamespaceEnv), {
       result <- do.call(python("pdpe_r")$explain, c(inputs, options))
       for (table in c("effects", "interactions", "joint")) hosting$send(table, result[table])
       for (text in c("summary", "methods")) hosting$send(text, result[text]())
-      hosting$send("quantity", python("pdpe_r.analysis.wording")$quantity(result))
+      hosting$send("quantity", python("pdpe_r.results.wording")$quantity(result))
     })
     mget(c("effects", "interactions", "joint", "summary", "methods", "quantity"), received)
   }

@@ -14,9 +14,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 NEEDS = ("r", "browser")
 
 
+@pytest.fixture
+def clinic():
+    from tests.cli.samples import clinic_table
+
+    return clinic_table()
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("r"):
-        from pdpe_r.r.engine import r_is_ready
+        from pdpe_r.networks.r_engine import r_is_ready
 
         if not r_is_ready():
             pytest.skip("R or one of its packages is missing; see `pdpe-r doctor`")

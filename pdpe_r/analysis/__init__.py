@@ -1,1 +1,1 @@
-"""Effects, interaction tests, refit intervals, Shapley values and comparisons."""
+"""The verbs that users call."""

@@ -8,30 +8,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.analysis.design import (
+from pdpe_r.adapters.dispatch import chosen_positive, read_inputs
+from pdpe_r.adapters.learner import refitter
+from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.features import FeatureSet, as_names, by_name, read_features
+from pdpe_r.data.frames import as_column
+from pdpe_r.data.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
+from pdpe_r.data.one_hot import refuse_split_groups
+from pdpe_r.data.outcome import holds_outcome
+from pdpe_r.data.sample import (
     Design,
     read_clusters,
     read_questions,
     read_subgroups,
     read_weights,
 )
-from pdpe_r.analysis.estimates import estimate_vector, sum_by_subgroup, tidy_tables
-from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.analysis.subgroup_tests import tests_by_subgroup
-from pdpe_r.core.arrays import Floats, Integers
-from pdpe_r.core.effects import LOG_ODDS, RESPONSE, Totals
-from pdpe_r.core.engine import Engine
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import FeatureSet, as_names, by_name, read_features
-from pdpe_r.core.frames import as_column
-from pdpe_r.core.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
-from pdpe_r.core.one_hot import refuse_split_groups
-from pdpe_r.core.outcome import holds_outcome
-from pdpe_r.core.perturbation import Table
-from pdpe_r.core.predictor import Predictor
-from pdpe_r.models.adapters import chosen_positive, read_inputs
-from pdpe_r.models.engines import choose_engine
-from pdpe_r.models.refitting import refitter
+from pdpe_r.effects.perturbation import Table
+from pdpe_r.effects.predictor import Predictor
+from pdpe_r.effects.sums import LOG_ODDS, RESPONSE, Totals
+from pdpe_r.errors import InputError
+from pdpe_r.inference.subgroup_tests import tests_by_subgroup
+from pdpe_r.networks.engine import Engine
+from pdpe_r.networks.engines import choose_engine
+from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.tables import estimate_vector, sum_by_subgroup, tidy_tables
 from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
@@ -130,7 +130,7 @@ def explain(
     failures: dict[str, int] = {}
     cluster_count = None if design.clusters is None else int(design.clusters.max()) + 1
     if refit and labels is not None:
-        from pdpe_r.analysis.intervals import Bootstrap, refit_spread
+        from pdpe_r.inference.refits import Bootstrap, refit_spread
 
         columns = list(frame.columns if fit or not predictor.columns else predictor.columns)
         # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
@@ -245,8 +245,8 @@ def _on_engine(
     if name in ("auto", "native"):
         return predictor, None
     engine = choose_engine(name)
-    from pdpe_r.models.ensemble import NetworkEnsemble
-    from pdpe_r.models.network import Network
+    from pdpe_r.networks.ensemble import NetworkEnsemble
+    from pdpe_r.networks.network import Network
 
     if not isinstance(model, Network | NetworkEnsemble):
         return predictor, None

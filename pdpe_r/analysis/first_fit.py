@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import as_names, read_features
-from pdpe_r.core.outcome import holds_outcome
-from pdpe_r.models.dense_estimator import DenseEstimator
-from pdpe_r.models.refitting import own_seed, refitter
+from pdpe_r.adapters.learner import own_seed, refitter
+from pdpe_r.data.features import as_names, read_features
+from pdpe_r.data.outcome import holds_outcome
+from pdpe_r.errors import InputError
+from pdpe_r.networks.dense_estimator import DenseEstimator
 
 FEATURE_OPTIONS = ("steps", "kinds", "reference", "groups")
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import Feature, check_names, read_features
-from pdpe_r.core.outcome import label_text
+from pdpe_r.arrays import Floats
+from pdpe_r.data.features import Feature, check_names, read_features
+from pdpe_r.data.outcome import label_text
+from pdpe_r.errors import InputError
 
 
 def add_products(

@@ -6,16 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from pdpe_r.analysis.design import (
-    Design,
-    column_or_values,
-    read_clusters,
-    read_pairs,
-    read_subgroups,
-    read_weights,
-)
+from pdpe_r.adapters.dispatch import chosen_positive, named_frame
+from pdpe_r.adapters.estimators import is_unfitted
+from pdpe_r.adapters.learner import Refit, can_refit, own_seed, refitter
+from pdpe_r.adapters.libraries import final_step, libraries_of
 from pdpe_r.analysis.explaining import NOT_USED, explain
-from pdpe_r.analysis.explanation import Explanation
 from pdpe_r.analysis.first_fit import (
     fit_first,
     refuse_shifted_positions,
@@ -23,17 +18,22 @@ from pdpe_r.analysis.first_fit import (
     without_columns,
 )
 from pdpe_r.analysis.products import add_products
-from pdpe_r.analysis.quality import held_out_quality, start_spread
-from pdpe_r.analysis.stages_result import TwoStage
-from pdpe_r.core.effects import LOG_ODDS, RESPONSE, Questions
-from pdpe_r.core.features import FeatureSet
-from pdpe_r.core.frames import as_column, as_frame, quoted
-from pdpe_r.core.outcome import read_outcome
-from pdpe_r.models.adapters import chosen_positive, named_frame
-from pdpe_r.models.ensemble import NetworkEnsemble
-from pdpe_r.models.estimators import is_unfitted
-from pdpe_r.models.libraries import final_step, libraries_of
-from pdpe_r.models.refitting import Refit, can_refit, own_seed, refitter
+from pdpe_r.data.features import FeatureSet
+from pdpe_r.data.frames import as_column, as_frame, quoted
+from pdpe_r.data.outcome import read_outcome
+from pdpe_r.data.sample import (
+    Design,
+    column_or_values,
+    read_clusters,
+    read_pairs,
+    read_subgroups,
+    read_weights,
+)
+from pdpe_r.effects.sums import LOG_ODDS, RESPONSE, Questions
+from pdpe_r.inference.quality import held_out_quality, start_spread
+from pdpe_r.networks.ensemble import NetworkEnsemble
+from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.stages import TwoStage
 
 Pairs = Sequence[Sequence[Hashable]]
 

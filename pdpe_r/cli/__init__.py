@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from pdpe_r import __version__
-from pdpe_r.core.errors import PdpeError
+from pdpe_r.errors import PdpeError
 
 COMMANDS = {
     "explain": "Explain a table of yours, and write a report.",

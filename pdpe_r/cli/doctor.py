@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from pdpe_r import __version__
-from pdpe_r.core.errors import PdpeError
+from pdpe_r.errors import PdpeError
 from pdpe_r.r import installation
 
 # What needs each optional Python package, by the extra that installs it.
@@ -86,7 +86,7 @@ def _r_parts() -> Iterator[Part]:
     yield Part("rpy2", _installed("rpy2"), use, installation.HOW_TO_GET_R)
     try:
         installation.r_home()
-        from pdpe_r.r.engine import installed_versions
+        from pdpe_r.networks.r_engine import installed_versions
 
         versions = installed_versions(list(R_PACKAGES))
     except PdpeError as error:

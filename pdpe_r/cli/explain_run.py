@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 
 import click
 
+from pdpe_r.adapters.learner import can_refit
 from pdpe_r.analysis.stages import two_stage
 from pdpe_r.cli.reading.choices import Choices, ColumnOptions
 from pdpe_r.cli.reading.dataset import prepare
-from pdpe_r.cli.reading.formats import read_table
-from pdpe_r.cli.reading.table import FileOptions
-from pdpe_r.core.errors import InputError, PdpeError
-from pdpe_r.models.engines import choose_engine
-from pdpe_r.models.ensemble import NetworkEnsemble, load_network
-from pdpe_r.models.network import Network
-from pdpe_r.models.refitting import can_refit
+from pdpe_r.errors import InputError, PdpeError
+from pdpe_r.files.formats import read_table
+from pdpe_r.files.table import FileOptions
+from pdpe_r.networks.engines import choose_engine
+from pdpe_r.networks.ensemble import NetworkEnsemble, load_network
+from pdpe_r.networks.network import Network
 from pdpe_r.report.explain import Report
 from pdpe_r.report.folder import output_folder
-from pdpe_r.report.text import printable
+from pdpe_r.results.text import printable
 from pdpe_r.runtime.optional import require
 
 Options = TypeVar("Options", FileOptions, ColumnOptions)
@@ -78,7 +78,7 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
 
     comparison = verification = None
     if given["compare"]:
-        from pdpe_r.analysis.comparison import compare
+        from pdpe_r.attribution.comparison import compare
 
         comparison = compare(
             result.first_model, data.X, data.y, seed=given["seed"], **data.treatment

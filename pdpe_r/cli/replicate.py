@@ -56,8 +56,8 @@ def command(out: Path, scenarios: tuple[str, ...], **choices: Any) -> None:
     Writes report.html, claims.csv, tables/ and figures/ to DIR. Each replicate is kept as it ends,
     so the same command resumes a stopped run. The engine "auto" is R if R is there.
     """
-    from pdpe_r.report.study import print_study
     from pdpe_r.study.replication import replicate
+    from pdpe_r.study.report import print_study
 
     try:
         result = replicate(out, scenarios=scenarios or None, **choices)

@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api import types
 from rpy2 import rinterface as ri
 
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
 from pdpe_r.r.objects import RObject, r_label
 
 NA_INTEGER = np.iinfo(np.int32).min

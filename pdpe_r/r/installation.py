@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from pdpe_r.core.errors import MissingDependencyError
+from pdpe_r.errors import MissingDependencyError
 
 ENGINE_PACKAGES = ("neuralnet", "MASS", "iml", "caret", "e1071", "pROC")
 HOW_TO_GET_R = (

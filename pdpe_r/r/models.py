@@ -11,11 +11,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.errors import InputError, RError
-from pdpe_r.core.frames import as_column, as_frame, select_columns
-from pdpe_r.core.outcome import choose_positive
-from pdpe_r.core.predictor import DenseNetwork, Predictor
+from pdpe_r.arrays import Floats
+from pdpe_r.data.frames import as_column, as_frame, select_columns
+from pdpe_r.data.outcome import choose_positive
+from pdpe_r.effects.predictor import DenseNetwork, Predictor
+from pdpe_r.errors import InputError, RError
 from pdpe_r.r.networks import from_r_nn
 from pdpe_r.r.objects import RObject
 from pdpe_r.r.session import call, call_for_object

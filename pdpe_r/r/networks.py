@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.errors import InputError
+from pdpe_r.arrays import Floats
+from pdpe_r.errors import InputError
 from pdpe_r.r.session import call, call_for_object
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from pdpe_r.core.errors import InputError, MissingDependencyError, RError, RWarning
+from pdpe_r.errors import InputError, MissingDependencyError, RError, RWarning
 from pdpe_r.r import installation
 from pdpe_r.r.objects import RObject, unreferenced
 

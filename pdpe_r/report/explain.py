@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdpe_r.analysis.stages_result import TwoStage
-from pdpe_r.analysis.wording import quantity
-from pdpe_r.core.frames import quoted
+from pdpe_r.data.frames import quoted
 from pdpe_r.report import explain_findings as findings
-from pdpe_r.report import plots, tables
+from pdpe_r.report import tables
 from pdpe_r.report.explain_account import Account
 from pdpe_r.report.page import render_page
-from pdpe_r.report.style import save_figure
-from pdpe_r.report.text import printable
-from pdpe_r.report.units import units_of
+from pdpe_r.results import plots
+from pdpe_r.results.stages import TwoStage
+from pdpe_r.results.style import save_figure
+from pdpe_r.results.text import printable
+from pdpe_r.results.units import units_of
+from pdpe_r.results.wording import quantity
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pdpe_r.analysis.comparison import Comparison
+    from pdpe_r.attribution.comparison import Comparison
 
 JSON_VERSION = 1
 ALL_ROWS = "(all rows)"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 from pandas.api import types
 
-from pdpe_r.core.outcome import label_text
-from pdpe_r.report.text import format_number
+from pdpe_r.data.outcome import label_text
+from pdpe_r.results.text import format_number
 
 MOST_LEVELS = 8
 

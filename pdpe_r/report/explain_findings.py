@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.core.features import Feature
-from pdpe_r.core.outcome import label_text
+from pdpe_r.data.features import Feature
+from pdpe_r.data.outcome import label_text
 from pdpe_r.report.explain_account import Account
-from pdpe_r.report.text import format_number, format_p
-from pdpe_r.report.units import Units, interval_name, units_of
+from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.text import format_number, format_p
+from pdpe_r.results.units import Units, interval_name, units_of
 
 if TYPE_CHECKING:
-    from pdpe_r.analysis.comparison import Comparison
+    from pdpe_r.attribution.comparison import Comparison
 
 MOST_FINDINGS = 10
 MOST_PAIRS = 10

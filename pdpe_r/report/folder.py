@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import quoted
+from pdpe_r.data.frames import quoted
+from pdpe_r.errors import InputError
 
 MANIFEST = ".pdpe-r-files.json"
 VERSION = 1

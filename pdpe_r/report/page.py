@@ -8,9 +8,9 @@ import jinja2
 from matplotlib.figure import Figure
 
 from pdpe_r import __version__
-from pdpe_r.report.style import figure_bytes
 from pdpe_r.report.tables import as_cells
-from pdpe_r.report.text import format_cell
+from pdpe_r.results.style import figure_bytes
+from pdpe_r.results.text import format_cell
 
 
 def render_page(template: str, **context: Any) -> str:

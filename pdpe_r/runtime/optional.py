@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from pdpe_r.core.errors import MissingDependencyError
+from pdpe_r.errors import MissingDependencyError
 
 
 def require(module: str, extra: str) -> Any:

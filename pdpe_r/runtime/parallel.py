@@ -11,7 +11,7 @@ from contextlib import closing
 from numbers import Integral
 from typing import TypeVar
 
-from pdpe_r.core.errors import InputError, PdpeError
+from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.runtime.optional import require
 
 Task = TypeVar("Task")

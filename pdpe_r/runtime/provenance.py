@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pdpe_r.core.engine import Engine
+from pdpe_r.networks.engine import Engine
 
 # Reported if loaded, since only then can they have shaped the numbers.
 LIBRARIES = (

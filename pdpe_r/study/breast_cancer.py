@@ -4,10 +4,10 @@ from importlib.util import find_spec
 
 import pandas as pd
 
-from pdpe_r.analysis.comparison import compare
+from pdpe_r.adapters.dispatch import as_predictor
 from pdpe_r.analysis.explaining import explain
-from pdpe_r.models.adapters import as_predictor
-from pdpe_r.native.engine import NativeEngine
+from pdpe_r.attribution.comparison import compare
+from pdpe_r.networks.native_engine import NativeEngine
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.study.breast_cancer_findings import SPLITS, Measured, breast_cancer_findings
 from pdpe_r.study.breast_cancer_network import load_tumours, one_thread, split_rows, train_network

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pdpe_r.analysis.comparison_result import Comparison
+from pdpe_r.attribution.comparison_result import Comparison
 from pdpe_r.study.breast_cancer_network import CREDIT, WIDTHS
 from pdpe_r.study.findings import Chart, Claim, Section, Table, chart_frame
 from pdpe_r.study.protocol import ALPHA

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.core.arrays import Integers
+from pdpe_r.arrays import Integers
 from pdpe_r.runtime.optional import require
 
 CREDIT = (

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from pdpe_r.core.frames import plain
+from pdpe_r.data.frames import plain
 
 
 @dataclass(frozen=True)

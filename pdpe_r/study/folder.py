@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pdpe_r.core.errors import InputError, PdpeError
+from pdpe_r.errors import InputError, PdpeError
 
 FORMAT_VERSION = 1
 MANIFEST = "study.json"

@@ -10,11 +10,11 @@ import pandas as pd
 
 from pdpe_r.analysis.explaining import explain
 from pdpe_r.analysis.products import add_products
-from pdpe_r.analysis.shapley_values import shapley
-from pdpe_r.core.errors import ConvergenceError, InputError, PdpeError
-from pdpe_r.models.engines import choose_engine
-from pdpe_r.models.logistic import fit_logistic
-from pdpe_r.models.network import Network, fit_network
+from pdpe_r.attribution.shapley_values import shapley
+from pdpe_r.errors import ConvergenceError, InputError, PdpeError
+from pdpe_r.networks.engines import choose_engine
+from pdpe_r.networks.logistic import fit_logistic
+from pdpe_r.networks.network import Network, fit_network
 from pdpe_r.study import diabetes, protocol
 from pdpe_r.study.protocol import ALPHA, Settings
 from pdpe_r.study.scenarios import Scenario, simulate

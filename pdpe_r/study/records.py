@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from pdpe_r.core.effects import relative_importance
+from pdpe_r.effects.sums import relative_importance
 from pdpe_r.study.protocol import ALPHA
 
 METHODS = ["regression", "pdpe", "shap"]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import quoted
+from pdpe_r.data.frames import quoted
+from pdpe_r.errors import InputError
 from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.provenance import Record
 from pdpe_r.study.audit import audit
@@ -71,7 +71,7 @@ class Replication:
 
     def plot(self, key: str) -> "Figure":
         """One figure by its file's name, such as "figure_8"."""
-        from pdpe_r.report.study_figures import draw
+        from pdpe_r.study.report_figures import draw
 
         if key not in self.charts:
             raise InputError(f"There is no figure {key!r}. Choose from {quoted(self.charts, 40)}.")
@@ -120,7 +120,7 @@ def replicate(
             Record(settings.as_dict() | facts | {"damaged": tuple(folder.damaged)}),
         )
         if out is not None:
-            from pdpe_r.report.study import write_report
+            from pdpe_r.study.report import write_report
 
             with folder.staged() as stage:
                 write_report(result, stage, jobs)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pdpe_r.core.errors import MissingDependencyError
-from pdpe_r.models.engines import choose_engine
+from pdpe_r.errors import MissingDependencyError
+from pdpe_r.networks.engines import choose_engine
 from pdpe_r.runtime import provenance
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar

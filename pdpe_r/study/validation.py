@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.analysis.explaining import explain
-from pdpe_r.analysis.explanation import Summarised
 from pdpe_r.analysis.stages import add_products
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.engine import Engine, Trained, Training
-from pdpe_r.core.errors import ConvergenceError
-from pdpe_r.models.engines import choose_engine
-from pdpe_r.models.logistic import fit_logistic
-from pdpe_r.models.network import Network
-from pdpe_r.models.training import read_training, whole_number
-from pdpe_r.native.random import RRandom
+from pdpe_r.arrays import Floats
+from pdpe_r.errors import ConvergenceError
+from pdpe_r.networks.engine import Engine, Trained, Training
+from pdpe_r.networks.engines import choose_engine
+from pdpe_r.networks.kernels.random import RRandom
+from pdpe_r.networks.logistic import fit_logistic
+from pdpe_r.networks.network import Network
+from pdpe_r.networks.training import read_training, whole_number
 from pdpe_r.r.session import call, call_for_object
+from pdpe_r.results.explanation import Summarised
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 from pdpe_r.study import diabetes, protocol

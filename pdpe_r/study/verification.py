@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.analysis.design import read_weights
-from pdpe_r.analysis.explanation import Explanation
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.features import Feature
-from pdpe_r.core.frames import as_column, as_frame, plain
-from pdpe_r.core.outcome import label_text
-from pdpe_r.models.encoding import Column
-from pdpe_r.models.ensemble import NetworkEnsemble
-from pdpe_r.models.network import Network
+from pdpe_r.data.features import Feature
+from pdpe_r.data.frames import as_column, as_frame, plain
+from pdpe_r.data.outcome import label_text
+from pdpe_r.data.sample import read_weights
+from pdpe_r.errors import InputError
+from pdpe_r.networks.encoding import Column
+from pdpe_r.networks.ensemble import NetworkEnsemble
+from pdpe_r.networks.network import Network
 from pdpe_r.r.installation import scripts_folder
 from pdpe_r.r.session import call
+from pdpe_r.results.explanation import Explanation
 from pdpe_r.study.agreement import EFFECTS, EXACT, Agreement, flat
 
 SCRIPT, DATA = "verify.R", "verify_data.csv"

@@ -1,12 +1,6 @@
 import pytest
 
 from pdpe_r.cli import main
-from tests.cli.samples import clinic_table
-
-
-@pytest.fixture
-def clinic():
-    return clinic_table()
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pandas as pd
 
 from pdpe_r.cli.reading.choices import Choices, ColumnOptions
 from pdpe_r.cli.reading.dataset import prepare
-from pdpe_r.cli.reading.formats import read_table
-from pdpe_r.cli.reading.table import FileOptions
+from pdpe_r.files.formats import read_table
+from pdpe_r.files.table import FileOptions
 
 FEATURES = ["age", "bmi", "income", "sex", "région"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
 from pdpe_r.study.diabetes import load_diabetes
 from tests.cli.samples import FEATURES, assert_same_data, load
 

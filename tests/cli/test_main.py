@@ -11,7 +11,7 @@ import warnings
 import pytest
 
 from pdpe_r.cli import COMMANDS, explain_run
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
 
 EXPLAIN = ("explain", __file__, "--target", "y", "--out", "unused")
 

@@ -8,10 +8,10 @@ from pandas.testing import assert_frame_equal
 
 import pdpe_r
 from pdpe_r import ConvergenceError, InputError
-from pdpe_r.core.engine import Training
-from pdpe_r.core.predictor import Predictor
-from pdpe_r.native.engine import NativeEngine
-from pdpe_r.r.engine import REngine
+from pdpe_r.effects.predictor import Predictor
+from pdpe_r.networks.engine import Training
+from pdpe_r.networks.native_engine import NativeEngine
+from pdpe_r.networks.r_engine import REngine
 from pdpe_r.r.session import call
 
 pytestmark = pytest.mark.r

@@ -12,14 +12,14 @@ from hypothesis.extra import numpy as arrays
 from pandas.testing import assert_frame_equal
 
 from pdpe_r import InputError, RError, RWarning
-from pdpe_r.core.errors import MissingDependencyError
+from pdpe_r.errors import MissingDependencyError
 from pdpe_r.r.session import call
 
 NO_R = """
 import pytest
 from pdpe_r import simulate
-from pdpe_r.core.errors import MissingDependencyError
-from pdpe_r.models.engines import choose_engine
+from pdpe_r.errors import MissingDependencyError
+from pdpe_r.networks.engines import choose_engine
 
 assert choose_engine("auto", prefer_r=True).name == "native"
 assert len(simulate("2-1", n=5)) == 5
@@ -49,7 +49,9 @@ def test_r_starts_late_unactivated_and_reads_nothing_from_the_folder(fresh_pytho
     printed = fresh_python(
         """
         import os, sys
-        from pdpe_r.r import engine, models, session
+        from pdpe_r.networks import r_engine as engine
+        from pdpe_r.r import models
+        from pdpe_r.r import session
         started = engine.REngine()
         assert "rpy2.rinterface" not in sys.modules
         print(started.versions()["neuralnet"])

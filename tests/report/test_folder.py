@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
 from pdpe_r.report.folder import MANIFEST, output_folder
 
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pdpe_r.report import tables
-from pdpe_r.report.text import format_cell, format_p, printable
+from pdpe_r.results.text import format_cell, format_p, printable
 
 NAMES = st.text(st.sampled_from("=+-@\t\r\n\"',; aé1\\{}$%&#_^~<>[]*\x07"), min_size=1, max_size=8)
 

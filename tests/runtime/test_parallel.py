@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
 from pdpe_r.runtime.parallel import WorkerError, run_tasks
 
 MODES = [{"jobs": 1}, {"jobs": 2, "threads": True}, {"jobs": 2}]

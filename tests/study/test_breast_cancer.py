@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pdpe_r.core.errors import MissingDependencyError
+from pdpe_r.errors import MissingDependencyError
 from pdpe_r.study import breast_cancer_findings as findings
 from pdpe_r.study.breast_cancer import run_breast_cancer
 from pdpe_r.study.breast_cancer_network import load_tumours, one_thread, split_rows, train_network

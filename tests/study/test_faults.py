@@ -44,7 +44,7 @@ def everything(folder):
 def no_figures_in_this_process():
     """Drawing would take most of the time, and other tests look at figures."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pdpe_r.report.study._render", lambda chart: {"svg": b""})
+        patch.setattr("pdpe_r.study.report._render", lambda chart: {"svg": b""})
         yield
 
 

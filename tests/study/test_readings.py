@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from pdpe_r import fit_network, replicate, shapley, simulate
-from pdpe_r.models.engines import choose_engine
+from pdpe_r.networks.engines import choose_engine
 from pdpe_r.study.diabetes import corrected_diabetes, load_diabetes, prepared_diabetes
 from pdpe_r.study.records import of
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pdpe_r import InputError, PdpeError, Scenario, replicate
-from pdpe_r.r.engine import REngine
+from pdpe_r.networks.r_engine import REngine
 
 TINY = Scenario("tiny", {"X1": 1, "X2": -0.5}, {"X1:X2": 0.8}, n=20)
 WITHOUT_EXTRAS = """

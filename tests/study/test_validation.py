@@ -26,7 +26,7 @@ def one_scenario(monkeypatch):
 def population_sd(monkeypatch):
     from dataclasses import replace
 
-    from pdpe_r.core import features
+    from pdpe_r.data import features
 
     right = features._continuous
 
@@ -37,7 +37,7 @@ def population_sd(monkeypatch):
 
 
 def one_sided_p(monkeypatch):
-    from pdpe_r.core import ttest
+    from pdpe_r.effects import ttest
 
     right = ttest.stdtr
     monkeypatch.setattr(ttest, "stdtr", lambda freedom, t: right(freedom, t) / 2)

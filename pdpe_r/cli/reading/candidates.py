@@ -7,17 +7,17 @@ from typing import Any
 import pandas as pd
 
 from pdpe_r.cli.reading import disguises
-from pdpe_r.cli.reading.cells import MISSING, spelling_key, tidy
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.columns import FEW_VALUES, Column, blank_out, read_column
 from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import close_gaps
-from pdpe_r.cli.reading.table import Table, unnamed
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import select_columns
-from pdpe_r.core.outcome import label_text
-from pdpe_r.core.predictor import Predictor
-from pdpe_r.core.screening import IDENTIFIER, reason_to_exclude
+from pdpe_r.data.frames import select_columns
+from pdpe_r.data.outcome import label_text
+from pdpe_r.data.screening import IDENTIFIER, reason_to_exclude
+from pdpe_r.effects.predictor import Predictor
+from pdpe_r.errors import InputError
+from pdpe_r.files.cells import MISSING, spelling_key, tidy
+from pdpe_r.files.table import Table, unnamed
 from pdpe_r.report.explain_account import Account, as_option
 
 MANY_LEVELS = 50
@@ -104,8 +104,8 @@ class Candidates:
 
     def taken_by(self, model: Any, rows: pd.Index, positive: Hashable | None) -> pd.DataFrame:
         """The columns of a fitted model, with their gaps if it accepts them."""
-        from pdpe_r.models.adapters import as_predictor
-        from pdpe_r.models.columns import trained_names
+        from pdpe_r.adapters.columns import trained_names
+        from pdpe_r.adapters.dispatch import as_predictor
 
         choices = self.choices
         X = self._frame({name: self._as_trained(name) for name in self.names}, rows)

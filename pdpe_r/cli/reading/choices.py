@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pdpe_r.cli.reading.cells import read_number
-from pdpe_r.cli.reading.table import find_column
-from pdpe_r.core.errors import InputError
+from pdpe_r.errors import InputError
+from pdpe_r.files.cells import read_number
+from pdpe_r.files.table import find_column
 
 KINDS = ("continuous", "binary", "categorical")
 

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from pdpe_r.cli.reading import cells
-from pdpe_r.cli.reading.cells import read_number, spelling_key, tidy
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import quoted
-from pdpe_r.core.outcome import in_order, label_text
-from pdpe_r.core.screening import IDENTIFIER_NAME, TIME_TYPES
+from pdpe_r.data.frames import quoted
+from pdpe_r.data.outcome import in_order, label_text
+from pdpe_r.data.screening import IDENTIFIER_NAME, TIME_TYPES
+from pdpe_r.errors import InputError
+from pdpe_r.files import cells
+from pdpe_r.files.cells import read_number, spelling_key, tidy
 
 SAMPLE = 500
 # With more distinct values than this, "12 kg" is a measurement and not the name of a group.

@@ -11,16 +11,16 @@ from pandas.api import types
 from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.candidates import Candidates
 from pdpe_r.cli.reading.cautions import cautions_about
-from pdpe_r.cli.reading.cells import spelling_key, tidy
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.columns import FEW_VALUES, Column
 from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import drop_incomplete_rows
-from pdpe_r.cli.reading.table import Table
-from pdpe_r.core.errors import InputError
-from pdpe_r.core.frames import as_frame, quoted
-from pdpe_r.core.outcome import conventional_positive, in_order, label_text, read_outcome
-from pdpe_r.core.screening import reason_to_exclude
+from pdpe_r.data.frames import as_frame, quoted
+from pdpe_r.data.outcome import conventional_positive, in_order, label_text, read_outcome
+from pdpe_r.data.screening import reason_to_exclude
+from pdpe_r.errors import InputError
+from pdpe_r.files.cells import spelling_key, tidy
+from pdpe_r.files.table import Table
 from pdpe_r.report.explain_account import Account
 
 

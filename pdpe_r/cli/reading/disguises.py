@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from pdpe_r.arrays import Floats
 from pdpe_r.cli.reading.columns import FEW_VALUES
-from pdpe_r.core.arrays import Floats
-from pdpe_r.core.screening import IDENTIFIER_NAME
+from pdpe_r.data.screening import IDENTIFIER_NAME
 
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dob|datum|fecha|timestamp|dt)($|[\W_\d]))|[a-z]Date")
 PERSON_NAME = re.compile(

@@ -1,0 +1,1 @@
+"""Any library's model as a predictor or a learner."""

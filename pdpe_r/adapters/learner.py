@@ -1,0 +1,103 @@
+"""Fitting a fresh copy of a model, with the same settings, to other data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.adapters.categories import categorical_flags
+from pdpe_r.adapters.columns import as_matrix, trained_names
+from pdpe_r.adapters.dispatch import wrap_r_object
+from pdpe_r.adapters.estimators import is_unfitted
+from pdpe_r.adapters.libraries import libraries_of
+from pdpe_r.data.outcome import conventional_positive
+from pdpe_r.errors import InputError
+
+Refit = Callable[[pd.DataFrame, pd.Series, int], Any]
+
+
+def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:
+    """A picklable function of X, y and a seed that returns a newly fitted model."""
+    if fit is not None:
+        return partial(_call_fit, fit)
+    if not can_refit(model):
+        raise InputError(
+            f"This {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function "
+            "of X and y that returns a fitted model."
+        )
+    model = wrap_r_object(model)
+    if hasattr(model, "as_predictor"):
+        return model.refit
+    from sklearn.base import clone
+
+    by_position = hasattr(model, "n_features_in_") and not trained_names(model)
+    # LightGBM is told of its categories in `fit`, so a clone does not know them.
+    flags = categorical_flags(model) if _is_fitted_lightgbm(model) else ()
+    coded = tuple(compress(trained_names(model), flags))
+    return _CloneFit(clone(model), by_position, tuple(getattr(model, "classes_", ())), coded)
+
+
+def can_refit(model: Any) -> bool:
+    model = wrap_r_object(model)
+    if hasattr(model, "as_predictor"):
+        return getattr(model, "can_refit", hasattr(model, "refit"))
+    return hasattr(model, "get_params") and hasattr(model, "fit") and not _is_frozen(model)
+
+
+def own_seed(model: Any, default: int) -> int:
+    """A seed that the user set on the model, or on a step of it, beats ours."""
+    seeds = [getattr(model, "seed", None), *_random_states(model).values()]
+    return next((seed for seed in seeds if isinstance(seed, int)), default)
+
+
+def _random_states(model: Any) -> dict[str, Any]:
+    options = model.get_params() if hasattr(model, "get_params") else {}
+    return {name: v for name, v in options.items() if name.rpartition("__")[2] == "random_state"}
+
+
+def _is_frozen(model: Any) -> bool:
+    """Whether `fit` would leave the model, or one inside it, as it is."""
+    return any(
+        (type(part).__name__ == "FrozenEstimator" and hasattr(part, "predict"))
+        or (isinstance(part, str) and part == "prefit")
+        for part in (model, *model.get_params().values())
+    )
+
+
+def _is_fitted_lightgbm(model: Any) -> bool:
+    return "lightgbm" in libraries_of(model) and not is_unfitted(model)
+
+
+def _call_fit(fit: Callable[..., Any], X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
+    return fit(X, y)
+
+
+@dataclass(frozen=True, eq=False)
+class _CloneFit:
+    template: Any
+    by_position: bool
+    classes: tuple[Any, ...]
+    lightgbm_categories: tuple[str, ...]
+
+    def __call__(self, X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
+        from sklearn.base import clone
+
+        model = clone(self.template)
+        model.set_params(**dict.fromkeys(_random_states(model), seed))
+        names = (str(column).replace(" ", "_") for column in X.columns)
+        coded = [j for j, name in enumerate(names) if name in self.lightgbm_categories]
+        options = {"categorical_feature": coded} if coded else {}
+        return model.fit(as_matrix(X) if self.by_position else X, self._recoded(y), **options)
+
+    def _recoded(self, y: pd.Series) -> Any:
+        """No/yes as the 0/1 that the model was trained on: XGBoost and class weights need those."""
+        trained = conventional_positive(self.classes)
+        given = None if trained is None else conventional_positive(y.unique())
+        if given is None or given == trained:
+            return y
+        (other,) = (label for label in self.classes if label != trained)
+        return np.array([other, trained])[(y == given).to_numpy(dtype=int)]

@@ -1,0 +1,1 @@
+"""Shapley values, LIME, and their comparison with PDPE."""

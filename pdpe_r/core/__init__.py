@@ -1,1 +1,0 @@
-"""Features, perturbation and the paper's test, on numpy, pandas and scipy alone."""

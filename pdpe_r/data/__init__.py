@@ -1,0 +1,1 @@
+"""What a table means: its features, outcome and roles."""

@@ -1,0 +1,61 @@
+"""Columns that are not features: empty, constant, dates and identifiers."""
+
+import re
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from pdpe_r.errors import InputError
+
+# Whole words only, so that "lipid" and "fluid" are not identifiers.
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|mrn|uuid|identifier|rownames?)$|^id[\W_]|^unnamed: 0$|^(pat|subj)id$)"
+    r"|[a-z](Id|ID)$"
+)
+# Below this many rows a run of whole numbers may well be ages or doses.
+ROWS_FOR_A_COUNTER = 100
+MANY_VALUES = 20
+IDENTIFIER = "looks like an identifier; state its kind to use it"
+TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}
+
+
+def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> str | None:
+    """Why the column is no feature, or None. The user's word (`overridden`) beats a guess."""
+    present = values.dropna() if values.hasnans else values
+    if present.empty:
+        return "every value is missing"
+    if types.infer_dtype(present) in TIME_TYPES:
+        return "a date or time; turn it into a number, such as years since entry, to use it"
+    if types.is_any_real_numeric_dtype(present.dtype):
+        numbers = present.to_numpy(dtype=float)
+        if numbers.min() == numbers.max() and not has_step:
+            return "constant"
+        is_identifier = not overridden and _numbers_identify_rows(numbers, str(values.name))
+    else:
+        count = present.nunique()
+        if count == 1:
+            return "constant"
+        is_identifier = not overridden and _text_identifies_rows(count, len(present), values.name)
+    return IDENTIFIER if is_identifier else None
+
+
+def nothing_left(excluded: Mapping[Hashable, str]) -> InputError:
+    reasons = "; ".join(f"{name!r}: {why}" for name, why in list(excluded.items())[:5])
+    return InputError(f"No column can be used. {reasons}.")
+
+
+def _numbers_identify_rows(numbers: np.ndarray, name: str) -> bool:
+    named = IDENTIFIER_NAME.search(name) is not None
+    spans_a_counter = len(numbers) >= ROWS_FOR_A_COUNTER and np.ptp(numbers) == len(numbers) - 1
+    if not (named or spans_a_counter) or (numbers != np.round(numbers)).any():
+        return False
+    count = len(pd.unique(numbers))
+    return count > 2 if named else count == len(numbers)
+
+
+def _text_identifies_rows(count: int, rows: int, name: object) -> bool:
+    if IDENTIFIER_NAME.search(str(name)):
+        return count > MANY_VALUES or count == rows
+    return count > MANY_VALUES and count > rows / 2

@@ -1,0 +1,1 @@
+"""Moves, changed tables and estimands, on numpy alone."""

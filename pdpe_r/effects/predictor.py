@@ -1,0 +1,76 @@
+"""The whole contract between a model and the methods that explain it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.arrays import Floats
+from pdpe_r.errors import InputError
+
+BATCH_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class DenseNetwork:
+    """Logistic layers in neuralnet's layout, applied to `(columns - centre) / spread`."""
+
+    weights: Sequence[Floats]
+    centre: Floats
+    spread: Floats
+    linear_output: bool
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model reduced to one function from a table to one number a row."""
+
+    function: Callable[[pd.DataFrame], Any]
+    description: str
+    # "unknown" is read as a probability only if every prediction lies between 0 and 1.
+    output: Literal["probability", "value", "unknown"] = "unknown"
+    # The class whose probability is returned, where the model or the outcome names one.
+    positive: Hashable | None = None
+    # The columns in training order, where the model knows them. `function` selects by name.
+    columns: tuple[Hashable, ...] | None = None
+    # Columns that the model takes as categories, even if they are coded as numbers.
+    categorical: tuple[Hashable, ...] = ()
+    # Set when the prediction is the mean of these networks on the numeric `columns`.
+    networks: tuple[DenseNetwork, ...] = ()
+    # The number of rows a call at which the model runs best.
+    batch_rows: int = 2**16
+    # Set if the model computes in float32 but `function` returns float64.
+    single_precision: bool = False
+    # The data's missing values, for errors: a batch holds each row many times, so cannot count.
+    missing: str = ""
+
+    def rows_per_call(self, column_count: int) -> int:
+        return max(1, min(self.batch_rows, BATCH_CELLS // column_count))
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        """One finite number a row, in the precision that the model computed it."""
+        try:
+            values = np.asarray(self.function(frame))
+        except Exception as error:
+            if not (self.missing and frame.isna().any(axis=None)):
+                raise
+            raise InputError(
+                f"The model failed on data with missing values: {self.missing}. Fill them in or "
+                "drop those rows, or use a model that accepts them."
+            ) from error
+        if values.shape not in ((len(frame),), (len(frame), 1)):
+            raise InputError(
+                f"The model must return one number a row, but gave shape {values.shape} for "
+                f"{len(frame)} rows. For a classifier, return one class's probability."
+            )
+        if values.dtype.kind not in "fiub":
+            raise InputError(
+                f"The model returned {values.dtype} values, not numbers. For a classifier, "
+                "return one class's probability rather than labels."
+            )
+        if not np.isfinite(values).all():
+            cause = f" The data has missing values: {self.missing}." if self.missing else ""
+            raise InputError(f"The model returned missing or infinite predictions.{cause}")
+        return values.ravel() if values.dtype.kind == "f" else values.ravel().astype(float)

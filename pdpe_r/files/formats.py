@@ -1,0 +1,37 @@
+"""The reader for each kind of file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pdpe_r.errors import InputError, PdpeError
+from pdpe_r.files import typed
+from pdpe_r.files.delimited import read_delimited
+from pdpe_r.files.excel import read_excel
+from pdpe_r.files.table import FileOptions, Table
+
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+Reader = Callable[[Path, FileOptions], Table]
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
+    **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed.read_arrow),
+    **dict.fromkeys(typed.READSTAT_READERS, typed.read_statistical),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), typed.read_r),
+}
+
+
+def read_table(path: Path, options: FileOptions) -> Table:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if not start:
+        raise InputError(f"{path.name} is empty.")
+    # Laboratory systems save text as .xls, and people rename workbooks to .csv.
+    reader = READERS.get(path.suffix.lower(), read_excel if start in WORKBOOKS else read_delimited)
+    try:
+        return reader(path, options)
+    except (PdpeError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        hint = " A fitted model goes after --model." * (reader is typed.read_r)
+        raise InputError(
+            f"{path.name} is damaged, or holds no table ({str(error)[:200]}).{hint}"
+        ) from error

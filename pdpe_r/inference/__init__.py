@@ -1,0 +1,1 @@
+"""What the data support: tests, corrections and intervals."""

@@ -1,0 +1,98 @@
+"""Each feature as a few columns that can take any smooth shape, looked up by the row's bin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from pdpe_r.arrays import Floats, Integers
+
+# Bins this narrow lose nothing, and let a row be held in two bytes a feature.
+BINS_PER_SD = 128
+# The prior SD of a straight line's coefficient, in log-odds. It binds only under separation.
+PRIOR_SD = 2.5
+MIN_LEVEL_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    bins: Integers
+    # Columns x bins. Each column has mean 0 and variance 1 over the rows.
+    table: Floats
+    prior_sd: Floats
+    # The first `straight` columns are the trend, or the contrasts between levels. The first
+    # `tested` add the curvature. Both are 0 if the feature varies too little to be tested.
+    straight: int
+    tested: int
+    # For a continuous feature, the last column is the feature in its own units.
+    continuous: bool
+
+    @cached_property
+    def factors(self) -> tuple[range, ...]:
+        """The columns that enter a pair's product, its bends, its cubics and its raw product."""
+        last = len(self.table) - 1
+        cubic = min(3, last) if self.continuous and self.tested > 1 else self.tested
+        raw = range(last, last + 1) if self.continuous else range(self.straight)
+        return range(self.straight), range(self.tested), range(cubic), raw
+
+    def fingerprint(self) -> bytes:
+        """Equal for two features that order the rows alike, or that group them alike."""
+        if self.continuous:
+            spellings = [self.bins, self.bins.max() - self.bins]
+        else:
+            spellings = [pd.factorize(self.bins)[0]]
+        return min(blake2b(spelling.tobytes()).digest() for spelling in spellings)
+
+
+def continuous_basis(values: Floats, degree: int) -> Basis:
+    """Polynomials in the feature's softly bounded normal score, which no outlier can dominate."""
+    distinct, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    scores = ndtri((counts.cumsum() - counts / 2) / len(values))
+    steps, bin_of_value = np.unique(np.rint(scores * BINS_PER_SD), return_inverse=True)
+    sizes = np.bincount(bin_of_value, counts)
+    shares = sizes / len(values)
+    degree = min(degree, len(steps) - 1)
+    powers = np.vander(np.tanh(steps / (3 * BINS_PER_SD)), degree + 1, increasing=True)
+    own_units = np.bincount(bin_of_value, counts * (distinct / np.ptp(distinct))) / sizes
+    own_units -= shares @ own_units
+    own_units /= np.sqrt(shares @ own_units**2)
+    # A curve needs rows outside the two commonest values, as a trend does outside one.
+    outside = len(values) - np.sort(sizes)[::-1][:2].cumsum()
+    tested = int((outside >= MIN_LEVEL_ROWS).sum())
+    return Basis(
+        bin_of_value.astype(np.uint16)[position],
+        np.vstack([_orthonormal(powers, shares), own_units]),
+        PRIOR_SD * np.append(np.arange(1, degree + 1) ** -1.5, 1),
+        straight=min(tested, 1),
+        tested=tested,
+        continuous=True,
+    )
+
+
+def level_basis(values: Floats, events: Floats | None) -> Basis:
+    """Contrasts between the levels that can be tested, then a column for each other level.
+
+    A level can be tested if it has enough rows and, given binary `events`, both classes.
+    """
+    codes = values.astype(np.intp)
+    present = np.bincount(codes) > 0
+    bins = (present.cumsum() - 1).astype(np.uint16)[codes]
+    sizes = np.bincount(bins)
+    usable = sizes >= MIN_LEVEL_ROWS
+    if events is not None:
+        positives = np.bincount(bins, events)
+        usable &= (positives > 0) & (positives < sizes)
+    indicators = np.eye(len(sizes))[:, np.argsort(~usable, kind="stable")]
+    contrasts = max(int(usable.sum()) - 1, 0)
+    indicators[:, 0] = usable if contrasts else 1
+    table = _orthonormal(indicators, sizes / len(values))
+    return Basis(bins, table, np.full(len(table), PRIOR_SD), contrasts, contrasts, False)
+
+
+def _orthonormal(columns: Floats, shares: Floats) -> Floats:
+    """Gram-Schmidt over the rows of the data, without the first column, which is the mean."""
+    root = np.sqrt(shares)
+    return np.linalg.qr(columns * root[:, None])[0].T[1:] / root

@@ -1,0 +1,210 @@
+"""Score tests of pairs against one fitted null model."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from pdpe_r.arrays import Floats, Integers
+from pdpe_r.inference.pair_tests.design import Pair, Term
+from pdpe_r.inference.pair_tests.null_model import NullModel
+
+# The share of the level spent on the plain product; the rest goes to its bends.
+PRODUCT_SHARE = 0.8
+# A direction of which the null model explains all but this share is not there to be tested.
+MIN_FREE_SHARE = 1e-3
+# The chi-squared approximation errs only in the tail, so only smaller p-values are corrected.
+TAIL = 0.1
+STRIDES = (0.1, 0.4, 0.75, 1.0)
+BATCH_COLUMNS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """For the product (row 0) and its bends (row 1): chi-squared and its degrees of freedom."""
+
+    chi_squared: Floats
+    freedom: Integers
+    # 2 x pairs x columns: the combination of a pair's columns that gives each statistic.
+    directions: Floats
+
+    def tails(self) -> Floats:
+        chi_squared = self.chi_squared.clip(0)
+        # Tails too small for a float keep their order, which decides who enters the model first.
+        tails = np.maximum(chdtrc(self.freedom, chi_squared), 1e-300 / (1 + chi_squared))
+        return np.where(self.freedom > 0, tails, 1.0)
+
+    def p_values(self) -> Floats:
+        """A weighted Šidák rule, which is exact because the two statistics are independent."""
+        share = np.where(self.freedom[1] > 0, PRODUCT_SHARE, 1.0)
+        with np.errstate(divide="ignore"):
+            product, bends = np.log1p(-self.tails())
+        combined = -np.expm1(np.maximum(product / share, bends / (1 - PRODUCT_SHARE)))
+        return np.where(self.freedom[0] > 0, combined, np.nan)
+
+
+def score_tests(null: NullModel, terms: Sequence[Term]) -> Iterator[tuple[Pair, float]]:
+    """Each pair's p-value: NaN if the null model's columns already determine its product."""
+    alike = defaultdict(list)
+    for term in terms:
+        alike[term.straight, term.tested].append(term)
+    for (straight, tested), group in alike.items():
+        size = max(1, BATCH_COLUMNS // tested)
+        for start in range(0, len(group), size):
+            batch = group[start : start + size]
+            factors = np.stack([term.factors[:tested] for term in batch])
+            p_values = _test_batch(null, factors, straight)
+            yield from zip((term.pair for term in batch), p_values.tolist(), strict=True)
+
+
+def retest_terms(null: NullModel) -> Iterator[tuple[Pair, float]]:
+    """Each term of the model, tested given all the others by one Newton step back from the fit."""
+    design = null.design
+    first = design.starts[len(design.bases)]
+    influence = null.inverse_root[:, first:].T @ null.inverse_root
+    covariances = [influence[:, first:]]
+    if null.needs_sandwich:
+        scores = ((rows, w * null.inflated_residuals[rows]) for rows, _, w in null.chunks())
+        meat = sum(sums @ sums.T for sums in design.sum_by_cluster(scores))
+        covariances.append(influence @ meat @ influence.T)
+    for term, start in zip(design.terms, design.starts[len(design.bases) :], strict=False):
+        columns = np.arange(start, start + len(term.factors))
+        block = np.ix_(columns - first, columns - first)
+        information = np.linalg.inv(covariances[0][block])
+        tested = information[: term.tested]
+        variances = [tested @ covariance[block] @ tested.T for covariance in covariances]
+        variances[0] -= np.diag(null.penalty[columns[: term.tested]])
+        score, free = tested @ null.coefficients[columns], variances[0][None]
+        floor = np.array([np.trace(variances[0]) * 1e-9])
+        tests = [
+            _statistics(score[None], variance[None], free, floor, term.straight).p_values()
+            for variance in variances[null.probability is None :]
+        ]
+        yield term.pair, float(np.max(tests))
+
+
+def rough_ranking(null: NullModel, terms: Sequence[Term]) -> Integers:
+    """The terms from most to least promising, at a small part of the cost of testing them."""
+    factors = np.concatenate([term.factors[: term.tested] for term in terms])
+    used, position = np.unique(factors, return_inverse=True)
+    scores, variances = np.zeros((2, len(used), len(used)))
+    for rows, x, weighted in null.chunks():
+        scores += (weighted[used] * null.residuals[rows]) @ x[used].T
+        variances += weighted[used] ** 2 @ (x[used] ** 2).T
+    left, right = position.T
+    variances *= null.residuals.var() if null.probability is None else 1
+    squares = scores[left, right] ** 2 / np.maximum(variances[left, right], 1e-300)
+    sizes = np.array([term.tested for term in terms])
+    totals = np.add.reduceat(squares, sizes.cumsum() - sizes)
+    return np.argsort(np.sqrt(sizes) - np.sqrt(totals))
+
+
+def _test_batch(null: NullModel, factors: Integers, straight: int) -> Floats:
+    """`factors` is pairs x columns x 2."""
+    pairs, columns = factors.shape[:2]
+    cross = np.zeros((pairs * columns, null.design.width))
+    score, gram = np.zeros(pairs * columns), np.zeros((pairs, columns, columns))
+    for rows, weighted, products in _products(null, factors):
+        cross += products @ weighted.T
+        score += products @ null.residuals[rows]
+        gram += _grams(products, pairs)
+    whitened = cross @ null.inverse_root.T
+    regression = whitened @ null.inverse_root
+    score = (score - regression @ null.gradient).reshape(pairs, columns)
+    variance = gram - _grams(whitened, pairs)
+    # The rest of the variance is the prior's doubt about the null model's own coefficients.
+    free = variance - _grams(regression * np.sqrt(null.penalty), pairs)
+    floor = MIN_FREE_SHARE * np.einsum("pii->p", gram[:, :straight, :straight]) / straight
+
+    tests = []
+    if null.probability is not None:
+        statistics = _statistics(score, variance, free, floor, straight)
+        _correct_tails(statistics, null, factors, regression.reshape(pairs, columns, -1))
+        statistics.chi_squared[:] *= null.residual_share
+        tests.append(statistics.p_values())
+    if null.needs_sandwich:
+        scores = _row_scores(null, factors, regression)
+        sandwich = variance - free if null.probability is not None else np.zeros_like(free)
+        for sums in null.design.sum_by_cluster(scores):
+            sandwich += _grams(sums, pairs)
+        tests.append(_statistics(score, sandwich, free, floor, straight).p_values())
+    # With few events a sandwich alone can be too small, so a clustered pair must pass both.
+    return np.max(tests, axis=0)
+
+
+def _products(null: NullModel, factors: Integers) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Some rows, the null model's weighted columns, and the pairs' weighted columns."""
+    left, right = factors.reshape(-1, 2).T
+    for rows, x, weighted in null.chunks(len(left)):
+        products = weighted[left]
+        products *= x[right]
+        yield rows, weighted, products
+
+
+def _row_scores(
+    null: NullModel, factors: Integers, regression: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """Each row's part in the scores of the pairs' columns, net of the null model's."""
+    for rows, weighted, products in _products(null, factors):
+        products -= regression @ weighted
+        products *= null.inflated_residuals[rows]
+        yield rows, products
+
+
+def _grams(values: Floats, pairs: int) -> Floats:
+    blocks = values.reshape(pairs, len(values) // pairs, values.shape[1])
+    return np.vecdot(blocks[:, :, None], blocks[:, None])
+
+
+def _statistics(
+    score: Floats, variance: Floats, free: Floats, floor: Floats, straight: int
+) -> Statistics:
+    directions, ranks = np.zeros((2, *score.shape)), np.zeros((2, len(score)), dtype=int)
+    for size in {straight, score.shape[1]}:
+        # The product alone is part 0, and all the columns are part 1.
+        part = np.array([straight, score.shape[1]]) == size
+        values, vectors = np.linalg.eigh(free[:, :size, :size])
+        kept = values > floor[:, None]
+        axes = vectors * kept[:, None, :]
+        # A sandwich from few clusters can be singular, and then so is the score.
+        values, vectors = np.linalg.eigh(axes.mT @ variance[:, :size, :size] @ axes)
+        axes = axes @ vectors
+        along = (score[:, None, :size] @ axes)[:, 0]
+        along /= np.where(values > 1e-10 * np.abs(values[:, -1:]), values, np.inf)
+        directions[part, :, :size] = np.vecdot(axes, along[:, None])
+        ranks[part] = kept.sum(axis=1)
+    directions[1] -= directions[0]
+    ranks[1] -= ranks[0]
+    return Statistics(np.vecdot(directions, score), ranks, directions)
+
+
+def _correct_tails(
+    statistics: Statistics, null: NullModel, factors: Integers, regression: Floats
+) -> None:
+    """Lower each large statistic to the likelihood ratio in its direction, if that is smaller.
+
+    A few events in unlikely rows push a score far beyond its normal tail, but not the ratio.
+    """
+    assert null.probability is not None
+    part, pair = np.nonzero(statistics.tails() < TAIL)
+    if not len(pair):
+        return
+    directions, observed = statistics.directions[part, pair], statistics.chi_squared[part, pair]
+    explained = np.einsum("pc,pcw->pw", directions, regression[pair])
+    # Half the ratio is the gain that the score promises, less what each row fails to deliver.
+    strides = np.array(STRIDES)[:, None]
+    gains = strides * observed - strides**2 / 2 * (explained**2 @ null.penalty)
+    for rows, weighted, products in _products(null, factors[pair]):
+        p = null.probability[rows]
+        spread = np.sqrt(p * (1 - p))
+        errors = null.residuals[rows] * spread
+        combined = (directions[:, None] @ products.reshape(*directions.shape, -1))[:, 0]
+        shifts = (combined - explained @ weighted) / spread
+        for gain, stride in zip(gains, STRIDES, strict=True):
+            # Large shifts in log-odds are damped, or one all but certain row would veto any step.
+            damped = 2 * np.arcsinh(stride / 2 * shifts)
+            gain += damped @ (errors + p) - stride * (shifts @ errors)
+            gain -= np.log(1 - p + p * np.exp(damped)).sum(axis=1)
+    statistics.chi_squared[part, pair] = np.minimum(observed, 2 * gains.max(axis=0))

@@ -1,0 +1,155 @@
+"""From a table and its outcome to a p-value for each pair, or the reason why there is none."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.features import Feature
+from pdpe_r.data.frames import quoted
+from pdpe_r.data.outcome import Outcome
+from pdpe_r.errors import InputError
+from pdpe_r.inference.pair_tests import support
+from pdpe_r.inference.pair_tests.bases import Basis, continuous_basis, level_basis
+from pdpe_r.inference.pair_tests.design import Design, Pair, Term
+from pdpe_r.inference.pair_tests.search import search
+from pdpe_r.runtime.progress import Advance, progress_bar
+
+DESCRIPTION = (
+    "Each pair was tested on the data by score tests of its product and of the product's "
+    "quadratic bends, against a regression with a smooth main effect for every feature and with "
+    "every other clearly interacting pair."
+)
+
+DEGREES = (4, 8)
+# With many features, the curves are made stiffer to stay near this many columns.
+ROOMY_COLUMNS = 600
+MAX_PAIR_COLUMNS = 400
+
+
+def pair_p_values(
+    frame: pd.DataFrame,
+    features: Sequence[Feature],
+    outcome: Outcome,
+    pairs: Sequence[Pair],
+    *,
+    adjust: str = "holm",
+    clusters: Integers | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """`p_value`, `p_adjusted` and `note` for each pair of positions in `features`.
+
+    Where the data cannot support the test, the p-values are NaN and the note says why.
+    """
+    if adjust not in ("holm", "fdr"):
+        raise InputError(f"`adjust` must be 'holm' or 'fdr', not {adjust!r}.")
+    ordered = [(min(pair), max(pair)) for pair in pairs]
+    wanted = list(dict.fromkeys(ordered))
+    rows, left_out = _complete_rows(frame, features)
+    if clusters is not None:
+        rows = rows[np.argsort(clusters[rows], kind="stable")]
+        clusters = np.unique(clusters[rows], return_inverse=True)[1]
+    with progress_bar("Testing pairs", len(wanted), progress) as advance:
+        results = _test(frame, features, outcome, wanted, rows, clusters, advance)
+
+    p_values = np.array([p for p, _ in results], dtype=float)
+    notes = ["; ".join(filter(None, [note, left_out])) for _, note in results]
+    position = {pair: k for k, pair in enumerate(wanted)}
+    take = [position[pair] for pair in ordered]
+    return pd.DataFrame(
+        {
+            "p_value": p_values[take],
+            "p_adjusted": adjusted(p_values, adjust)[take],
+            "note": [notes[k] for k in take],
+        }
+    )
+
+
+def adjusted(p_values: Floats, method: str) -> Floats:
+    """Holm's or Benjamini and Hochberg's adjustment, over the pairs that have a p-value."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    ranks = np.arange(1, len(order) + 1)
+    result = np.full(len(p_values), np.nan)
+    if method == "holm":
+        result[order] = np.maximum.accumulate(p_values[order] * ranks[::-1])
+    else:
+        result[order] = np.minimum.accumulate((p_values[order] * len(order) / ranks)[::-1])[::-1]
+    return np.minimum(result, 1)
+
+
+def _complete_rows(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[Integers, str]:
+    complete, gaps = np.ones(len(frame), dtype=bool), {}
+    incomplete = set(frame.columns[frame.isna().to_numpy().any(axis=0)])
+    for feature in features:
+        if incomplete.intersection(feature.columns):
+            missing = np.isnan(feature.numbers(frame))
+            complete &= ~missing
+            gaps[feature.name] = missing.sum()
+    rows = np.flatnonzero(complete)
+    names = quoted(sorted(gaps, key=lambda name: -gaps[name]), most=3)
+    note = f"the test uses only the {len(rows):,} complete rows, as the rest lack {names}"
+    return rows, note if gaps else ""
+
+
+def _test(
+    frame: pd.DataFrame,
+    features: Sequence[Feature],
+    outcome: Outcome,
+    wanted: Sequence[Pair],
+    rows: Integers,
+    clusters: Integers | None,
+    advance: Advance,
+) -> list[tuple[float, str]]:
+    y, binary = outcome.values[rows], outcome.binary
+    if obstacle := support.data_obstacle(features, y, binary, clusters):
+        return [(np.nan, obstacle)] * len(wanted)
+
+    # How much the data can bear: a cluster is worth a few rows, however many it has.
+    size = min(support.count_cases(y, binary), np.inf if clusters is None else 3 * clusters[-1])
+    curves = sum(feature.kind == "continuous" for feature in features)
+    degree = int(np.clip(min(round(size**0.25), ROOMY_COLUMNS // max(curves, 1) - 1), *DEGREES))
+    bases = [_basis(f, f.numbers(frame)[rows], degree, y if binary else None) for f in features]
+    design = Design(bases, clusters)
+    if obstacle := support.design_obstacle(design):
+        return [(np.nan, obstacle)] * len(wanted)
+
+    # Copies of a feature share its results, so that column order does not choose between them.
+    seen: dict[bytes, int] = {}
+    original = [seen.setdefault(basis.fingerprint(), j) for j, basis in enumerate(bases)]
+    stand_ins = [(min(original[i], original[j]), max(original[i], original[j])) for i, j in wanted]
+    unfit = [support.feature_obstacle(*both, binary) for both in zip(features, bases, strict=True)]
+    terms, reasons = _terms(design, [j for j in seen.values() if not unfit[j]], size)
+    if not binary:
+        y = (y - y.mean()) / y.std()
+    found = search(design, y, binary, terms, set(stand_ins), advance)
+
+    results = []
+    for (i, j), pair in zip(wanted, stand_ins, strict=True):
+        p = found.p_values.get(pair, np.nan)
+        reason = unfit[i] or unfit[j] or reasons.get(pair, found.obstacle)
+        results.append((p, reason if np.isnan(p) else found.caution))
+    return results
+
+
+def _terms(design: Design, usable: list[int], size: float) -> tuple[list[Term], dict[Pair, str]]:
+    """Every pair that can be tested, asked for or not, and why each of the others cannot."""
+    terms, reasons = [], {}
+    for pair in combinations(usable, 2):
+        if (term := design.term(pair, min(MAX_PAIR_COLUMNS, size / 4))) is None:
+            reasons[pair] = support.TOO_MANY_CELLS
+        elif reason := support.cell_obstacle(*(design.bases[j] for j in pair)):
+            reasons[pair] = reason
+        else:
+            terms.append(term)
+    return terms, reasons
+
+
+def _basis(feature: Feature, values: Floats, degree: int, events: Floats | None) -> Basis:
+    if feature.kind != "continuous":
+        return level_basis(values, events)
+    # Leaving out incomplete rows may have left a continuous feature only one or two values.
+    if not ((values > values.min()) & (values < values.max())).any():
+        return level_basis((values > values.min()).astype(float), events)
+    return continuous_basis(values, degree)

@@ -1,1 +1,0 @@
-"""Our networks, and the adapters that turn any model into one predict function."""

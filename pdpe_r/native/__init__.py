@@ -1,1 +1,0 @@
-"""R's algorithms without R: its random numbers, neuralnet's trainer and iml's estimator."""

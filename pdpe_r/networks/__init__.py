@@ -1,0 +1,1 @@
+"""Our networks, their files and the two engines that train them."""

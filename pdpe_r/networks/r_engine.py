@@ -1,0 +1,140 @@
+"""The engine that does its work in real R: MASS, neuralnet, glm, caret, pROC and iml."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.frames import select_columns
+from pdpe_r.effects.predictor import DenseNetwork, Predictor
+from pdpe_r.errors import InputError, MissingDependencyError
+from pdpe_r.networks.engine import (
+    Accuracy,
+    Process,
+    Regression,
+    Trained,
+    Training,
+    TrainingProgress,
+)
+from pdpe_r.r.installation import ENGINE_PACKAGES, r_home
+from pdpe_r.r.session import call
+
+
+def installed_versions(packages: Sequence[str]) -> dict[str, str | None]:
+    """The version of R and of each package; None where one is not installed."""
+    found = call("installed_versions", packages=np.array(packages))
+    return {name: text for name, (text,) in found.items()}
+
+
+@cache
+def r_is_ready() -> bool:
+    """Whether R starts and has the engine's packages."""
+    try:
+        return all(installed_versions(ENGINE_PACKAGES).values())
+    except MissingDependencyError:
+        return False
+
+
+class REngine:
+    """See `core.engine.Engine`. R starts when the first method is called."""
+
+    name: Literal["r"] = "r"
+
+    def __init__(self) -> None:
+        r_home()
+
+    def versions(self) -> dict[str, str]:
+        found = installed_versions(ENGINE_PACKAGES)
+        return {name: text for name, text in found.items() if text} | {"rpy2": version("rpy2")}
+
+    def draw(self, process: Process, n: int, seed: int) -> tuple[Floats, Floats]:
+        drawn = call(
+            "draw_data",
+            n=n,
+            covariance=process.covariance,
+            binary=_from_one(process.binary),
+            terms=[{"coefficient": c, "columns": _from_one(at)} for c, at in process.terms],
+            seed=seed,
+            factorisation=process.factorisation,
+        )
+        return drawn["x"], drawn["y"]
+
+    def split(self, y: Floats, share: float, seed: int) -> Integers:
+        return call("training_rows", y=y, share=share, seed=seed) - 1
+
+    def train(
+        self, x: Floats, y: Floats, training: Training, progress: TrainingProgress | None = None
+    ) -> Trained:
+        def report(steps: Floats, gradient: Floats) -> None:
+            if progress:
+                progress(int(steps[0]), float(gradient[0]))
+
+        settings = asdict(training) | {"hidden": np.array(training.hidden or (0,))}
+        fit = call("trained_weights", x=x, y=y, progress=report, **settings)
+        steps, gradient = int(fit["steps"][0]), float(fit["gradient"][0])
+        if "weights" not in fit:
+            raise training.failure(steps, gradient)
+        return Trained([np.ascontiguousarray(layer) for layer in fit["weights"]], steps, gradient)
+
+    def predict(self, networks: Sequence[DenseNetwork], x: Floats) -> Floats:
+        return call("ensemble_predictions", members=[asdict(one) for one in networks], x=x)
+
+    def logistic(self, x: Floats, y: Floats) -> Regression:
+        return Regression(**call("logistic_table", x=x, y=y))
+
+    def accuracy(self, y: Floats, probability: Floats) -> Accuracy:
+        rates = call("classification_accuracy", y=y, probability=probability)
+        return Accuracy(**{name: float(rate[0]) for name, rate in rates.items()})
+
+    def iml_shapley(
+        self,
+        predictor: Predictor,
+        rows: pd.DataFrame,
+        background: pd.DataFrame,
+        samples: int,
+        seed: int,
+    ) -> tuple[Floats, Floats]:
+        if rows.shape[1] < 2:
+            raise InputError("iml needs two features or more. Use method='exact' for one.")
+        pooled = pd.concat([rows, select_columns(background, list(rows.columns))])
+        if predictor.networks and _complete_numbers(pooled):
+            inputs = select_columns(pooled.head(0), predictor.columns or list(pooled.columns))
+            function, cells = "network_shapley", pooled.to_numpy(dtype=float)
+            model = {
+                "members": [asdict(network) for network in predictor.networks],
+                "inputs": _from_one(pooled.columns.get_indexer(inputs.columns)),
+            }
+        else:
+            # iml only shuffles cells between rows. Given row numbers in place of values, it
+            # works on columns of any type, and the model gets its own types back.
+            def predict(numbers: pd.DataFrame) -> Floats:
+                taken = {
+                    name: column.iloc[at.astype(int)].reset_index(drop=True)
+                    for (name, column), at in zip(pooled.items(), numbers.to_numpy().T, strict=True)
+                }
+                return predictor(pd.DataFrame(taken))
+
+            function, cells = "iml_shapley", np.indices(pooled.shape, dtype=float)[0]
+            model = {"predict": predict}
+        values = call(
+            function,
+            rows=cells[: len(rows)],
+            background=cells[len(rows) :],
+            samples=samples,
+            seed=seed,
+            **model,
+        )
+        return values["phi"], values["variance"]
+
+
+def _from_one(positions: Sequence[int] | Integers) -> Integers:
+    return np.array(positions, dtype=int) + 1
+
+
+def _complete_numbers(frame: pd.DataFrame) -> bool:
+    return all(dtype.kind in "fiub" for dtype in frame.dtypes) and not frame.isna().any(axis=None)

@@ -1,0 +1,1 @@
+"""Result types, with their wording and plots."""
