@@ -16,6 +16,9 @@ dependencies:
   - r-proc
   - r-ggplot2
   - r-reticulate
+  - r-generics
+  - r-insight
+  - r-marginaleffects
   - rpy2 3.6.*
 
   - numpy >=2,<3
@@ -41,26 +44,6 @@ dependencies:
   - lime
   - pytorch-cpu
   - distributed
-
-  # Tests, benchmarks and checks.
-  - py-xgboost-cpu
-  - lightgbm
-  - polars 1.*
-  - r-ranger
-  - r-survival
-  - r-haven
-  - r-marginaleffects
-  - r-lintr
-  - r-testthat
-  - pytest
-  - pytest-xdist
-  - hypothesis
-  - psutil
-  - ruff
-  - mypy
-  - hatchling
-  - python-build
   - pip:
       - pyreadstat>=1.3,<2
       - clevercsv>=0.8,<1
-      - import-linter>=2,<3

@@ -20,7 +20,7 @@ def clone(tmp_path):
     clone = tmp_path / "my clone"
     (clone / "pdpe_r").mkdir(parents=True)
     (clone / "pdpe_r/__init__.py").write_text("")
-    for name in ("run", "environment.yml"):
+    for name in ("run", "environment.yml", "environment-dev.yml"):
         shutil.copy(ROOT / name, clone)
     return clone
 
@@ -43,13 +43,20 @@ def test_it_passes_on_arguments_and_exit_status(clone):
     assert (missing.returncode, "cannot run no-such-command" in missing.stderr) == (127, True)
 
 
+@pytest.fixture
+def main(clone, tmp_path, monkeypatch):
+    monkeypatch.setenv("PDPE_R_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(os, "execvpe", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return runpy.run_path(str(clone / "run"))["main"]
+
+
 def test_it_builds_once_again_after_an_interruption_and_anew_for_a_new_recipe(
-    clone, tmp_path, monkeypatch
+    main, clone, monkeypatch
 ):
-    main = runpy.run_path(str(clone / "run"))["main"]
     built = []
 
-    def install(prefix, tools):
+    def install(prefix, tools, recipes):
         # Both fail if an earlier attempt left anything.
         prefix.mkdir()
         tools.mkdir()
@@ -58,9 +65,6 @@ def test_it_builds_once_again_after_an_interruption_and_anew_for_a_new_recipe(
             raise KeyboardInterrupt
 
     monkeypatch.setitem(main.__globals__, "install", install)
-    monkeypatch.setenv("PDPE_R_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(os, "execvpe", lambda *_: None)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
     with pytest.raises(SystemExit, match="interrupted"):
         main(["true"])
     main(["true"])
@@ -70,6 +74,23 @@ def test_it_builds_once_again_after_an_interruption_and_anew_for_a_new_recipe(
         recipe.write("      - six\n")
     main(["true"])
     assert built[2] != built[0]
+
+
+@pytest.mark.parametrize(
+    "command", [["pytest"], ["python", "-m", "benchmarks.scale"], ["--dev", "Rscript"]]
+)
+def test_the_second_layer_is_added_once_and_only_for_developers(main, monkeypatch, command):
+    layers = []
+
+    def install(prefix, tools, recipes):
+        (prefix / recipes[-1]).mkdir(parents=True)
+        tools.mkdir()
+        layers.append(sorted(path.name for path in prefix.glob("*.yml")))
+
+    monkeypatch.setitem(main.__globals__, "install", install)
+    for each in (["pdpe-r", "doctor"], command, command, ["python", "-m", "pip"]):
+        main(each)
+    assert layers == [["environment.yml"], ["environment-dev.yml", "environment.yml"]]
 
 
 def test_importing_the_package_loads_nothing_heavy():
