@@ -8,13 +8,15 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.calibration_truths import COLUMNS, TRUTHS
 from benchmarks.timing import print_table
 from pdpe_r import ConvergenceError, explain, fit_network
 from pdpe_r.arrays import Floats
+from pdpe_r.data.family import read_family
 from pdpe_r.data.features import read_features
-from pdpe_r.data.outcome import read_outcome
+from pdpe_r.data.sample import Sample
 from pdpe_r.inference.pair_tests import pair_p_values
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.study.protocol import ALPHA, NETWORK, SIMULATION_STOP
@@ -40,8 +42,9 @@ class Cell:
     def calibrated(self, seed: int, replicate: int) -> Floats:
         """Pairs x (p-value, adjusted p-value)."""
         frame, y, clusters = self.draw(seed, replicate)
-        features, outcome = read_features(frame).features, read_outcome(y, frame)
-        table = pair_p_values(frame, features, outcome, PAIRS, clusters=clusters, progress=False)
+        family = read_family(pd.Series(y))
+        sample = Sample.read(frame, read_features(frame), y, family, cluster=clusters)
+        table = pair_p_values(sample, PAIRS, progress=False)
         return table[["p_value", "p_adjusted"]].to_numpy()
 
     def paper(self, seed: int, replicate: int) -> Floats:

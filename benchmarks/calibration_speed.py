@@ -9,8 +9,9 @@ import pandas as pd
 import statsmodels.api as sm
 
 from benchmarks.timing import best_time, print_table, seconds, times
+from pdpe_r.data.family import read_family
 from pdpe_r.data.features import read_features
-from pdpe_r.data.outcome import read_outcome
+from pdpe_r.data.sample import Sample
 from pdpe_r.inference.pair_tests import pair_p_values
 
 # Rows, features, and whether the outcome is binary.
@@ -36,11 +37,11 @@ def measure(n: int, p: int, binary: bool) -> list[object]:
     y = x[:, 0] + 0.7 * x[:, 1] - x[:, 0] * x[:, 1] + rng.standard_normal(n)
     y = (y > 0) * 1.0 if binary else y
     frame, pairs = pd.DataFrame(x), list(combinations(range(p), 2))
-    features, outcome = read_features(frame).features, read_outcome(y, frame)
+    sample = Sample.read(frame, read_features(frame), y, read_family(pd.Series(y)))
     sample = pairs[: PEER_CELLS // x.size]
 
     def ours() -> pd.Series:
-        return pair_p_values(frame, features, outcome, pairs, progress=False)["p_value"]
+        return pair_p_values(sample, pairs, progress=False)["p_value"]
 
     def regress(i: int, j: int) -> float:
         columns = np.column_stack([np.ones(n), x, x[:, i] * x[:, j]])

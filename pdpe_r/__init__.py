@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from pdpe_r.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pdpe_r.analysis.explaining import explain
@@ -40,26 +40,7 @@ _HOMES = {
     "two_stage": "analysis.stages",
     "validate": "study.validation",
 }
-__all__ = [
-    "ConvergenceError",
-    "Explanation",
-    "InputError",
-    "Network",
-    "NetworkEnsemble",
-    "PdpeError",
-    "RError",
-    "RWarning",
-    "Scenario",
-    "compare",
-    "explain",
-    "fit_network",
-    "load_r_model",
-    "replicate",
-    "shapley",
-    "simulate",
-    "two_stage",
-    "validate",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

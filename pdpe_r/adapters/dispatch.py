@@ -15,11 +15,11 @@ from pdpe_r.adapters.estimators import estimator_predictor, function_predictor
 from pdpe_r.adapters.libraries import libraries_of
 from pdpe_r.adapters.regressions import statsmodels_predictor
 from pdpe_r.adapters.torch_modules import flatten_sequences, torch_predictor
+from pdpe_r.data.family import Family, read_family
 from pdpe_r.data.frames import as_column, as_frame, describe_missing, quoted, select_columns
-from pdpe_r.data.outcome import Outcome, conventional_positive, in_order, read_outcome
+from pdpe_r.data.labels import conventional_positive, in_order
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
-from pdpe_r.networks.dense_estimator import DenseEstimator
 
 OUTPUTS = (None, "probability", "logit", "value")
 
@@ -31,7 +31,7 @@ def read_inputs(
     *,
     positive: Hashable | None = None,
     output: str | None = None,
-) -> tuple[pd.DataFrame, Predictor, Outcome | None]:
+) -> tuple[pd.DataFrame, Predictor, Family | None]:
     """The table, the model and the outcome, agreed on column names and on the positive class."""
     frame = named_frame(model, X)
     positive = chosen_positive(model, positive)
@@ -40,25 +40,25 @@ def read_inputs(
     predictor = replace(predictor, missing=describe_missing(used))
     if y is None:
         return frame, predictor, None
-    outcome = read_model_outcome(y, frame, predictor, positive)
-    if outcome.binary and predictor.output != "value":
-        predictor = replace(predictor, positive=outcome.positive)
-    elif not outcome.binary and predictor.output == "unknown":
+    family = read_model_family(as_column(y, frame, "y"), predictor, positive)
+    if family.binary and predictor.output != "value":
+        predictor = replace(predictor, positive=family.positive)
+    elif not family.binary and predictor.output == "unknown":
         predictor = replace(predictor, output="value")
-    return frame, predictor, outcome
+    return frame, predictor, family
 
 
 def chosen_positive(model: Any, positive: Hashable | None) -> Hashable | None:
     """The class that the user named, here or on one of our models. None leaves it to convention."""
     # Not any attribute of that name: scikit-learn's linear models use it for a constraint.
-    return model.positive if positive is None and isinstance(model, DenseEstimator) else positive
+    is_ours = hasattr(model, "as_predictor")
+    return getattr(model, "positive", None) if positive is None and is_ours else positive
 
 
-def read_model_outcome(
-    y: Any, frame: pd.DataFrame, predictor: Predictor | None, positive: Hashable | None
-) -> Outcome:
+def read_model_family(
+    column: pd.Series, predictor: Predictor | None, positive: Hashable | None
+) -> Family:
     """Where convention chose a classifier's class, y may be in any conventional pair of labels."""
-    column = as_column(y, frame, "y")
     if positive is None and predictor and predictor.positive is not None:
         labels = in_order(column.dropna().unique())
         are_shares = types.is_float_dtype(column.dtype) and column.between(0, 1).all()
@@ -67,7 +67,7 @@ def read_model_outcome(
                 f"The model tells class {predictor.positive!r} from one other, but y holds "
                 f"{quoted(labels)}. Pass y as it was coded for training."
             )
-    return read_outcome(column, frame, positive)
+    return read_family(column, positive)
 
 
 def named_frame(model: Any, X: Any) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import pandas as pd
 
 from pdpe_r.adapters.columns import Feed, feed_for
 from pdpe_r.adapters.libraries import final_step, libraries_of
-from pdpe_r.adapters.perceptrons import is_perceptron, perceptron_output
-from pdpe_r.data.outcome import choose_positive
+from pdpe_r.data.labels import choose_positive
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 
@@ -22,13 +20,12 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
     if is_unfitted(model):
         raise InputError(f"{name} is not fitted yet. Call its fit method first.")
     feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
-    shortcut = partial(perceptron_output, model) if is_perceptron(model) else None
 
     if getattr(last, "objective", None) in ("binary:hinge", "binary:logitraw"):
         raise InputError(f"{last.objective!r} gives no probabilities. Train with binary:logistic.")
     if hasattr(model, "predict_proba") and not _is_regressor(model):
         classes = getattr(model, "classes_", (0, 1))
-        return class_predictor(shortcut or model.predict_proba, feed, name, classes, positive)
+        return class_predictor(model.predict_proba, feed, name, classes, positive)
     if hasattr(model, "classes_"):
         raise InputError(
             f"{name} gives class labels but no probabilities, and an effect on labels means "
@@ -36,7 +33,7 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
         )
     if not hasattr(model, "predict"):
         raise InputError(f"{name} has neither predict_proba nor predict.")
-    predictor = value_predictor(shortcut or model.predict, feed, name)
+    predictor = value_predictor(model.predict, feed, name)
     return predictor if "sklearn" in libraries_of(model) else replace(predictor, output="unknown")
 
 

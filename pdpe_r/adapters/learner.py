@@ -1,6 +1,6 @@
-"""Fitting a fresh copy of a model, with the same settings, to other data."""
+"""Fitting a fresh copy of a model: for a first fit, a fold or a bootstrap sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -11,13 +11,39 @@ import pandas as pd
 
 from pdpe_r.adapters.categories import categorical_flags
 from pdpe_r.adapters.columns import as_matrix, trained_names
-from pdpe_r.adapters.dispatch import wrap_r_object
+from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.libraries import libraries_of
-from pdpe_r.data.outcome import conventional_positive
+from pdpe_r.data.labels import conventional_positive
+from pdpe_r.data.sample import Sample
+from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 
 Refit = Callable[[pd.DataFrame, pd.Series, int], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """It can be pickled, and so sent to workers."""
+
+    refit: Refit
+    # As in `explain`: the class to predict, and what a function or module returns.
+    positive: Hashable | None = None
+    output: str | None = None
+    # Columns of the sample that the model must not get.
+    unused: tuple[Hashable, ...] = ()
+
+    def train(self, sample: Sample, seed: int) -> Any:
+        """The fitted model itself."""
+        X = sample.frame.drop(columns=list(self.unused)).reset_index(drop=True)
+        return self.refit(X, sample.labels.reset_index(drop=True), seed)
+
+    def fit(self, sample: Sample, seed: int) -> Predictor:
+        return self.predictor(self.train(sample, seed), sample)
+
+    def predictor(self, model: Any, sample: Sample) -> Predictor:
+        settled: dict[str, Any] = {"positive": self.positive, "output": self.output}
+        return as_predictor(model, sample.frame, y=sample.labels, **settled)
 
 
 def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:

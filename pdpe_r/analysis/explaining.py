@@ -1,43 +1,34 @@
 """`explain`: PDPE for any model."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdpe_r.adapters.dispatch import chosen_positive, read_inputs
-from pdpe_r.adapters.learner import refitter
+from pdpe_r.adapters.learner import Learner, refitter
+from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.reading import sample_for_model
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.features import FeatureSet, as_names, by_name, read_features
-from pdpe_r.data.frames import as_column
-from pdpe_r.data.limits import MAX_REFITS, MAX_ROW_EFFECTS, check_limit
-from pdpe_r.data.one_hot import refuse_split_groups
-from pdpe_r.data.outcome import holds_outcome
-from pdpe_r.data.sample import (
-    Design,
-    read_clusters,
-    read_questions,
-    read_subgroups,
-    read_weights,
-)
-from pdpe_r.effects.perturbation import Table
+from pdpe_r.data.features import by_name
+from pdpe_r.data.limits import MAX_ROW_EFFECTS
+from pdpe_r.data.sample import Sample
+from pdpe_r.effects.estimands import Questions, ask
+from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.predictor import Predictor
-from pdpe_r.effects.sums import LOG_ODDS, RESPONSE, Totals
+from pdpe_r.effects.sums import LOG_ODDS, Totals, sum_effects
 from pdpe_r.errors import InputError
+from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.subgroup_tests import tests_by_subgroup
 from pdpe_r.networks.engine import Engine
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.results.explanation import Explanation
-from pdpe_r.results.tables import estimate_vector, sum_by_subgroup, tidy_tables
-from pdpe_r.runtime.parallel import check_jobs
+from pdpe_r.results.tables import Tabulator, stacked
 from pdpe_r.runtime.progress import progress_bar
-from pdpe_r.runtime.provenance import record
-
-NOT_USED = "not used by the model"
-SCALES = {"response": RESPONSE, "probability": RESPONSE, "log-odds": LOG_ODDS, "logit": LOG_ODDS}
+from pdpe_r.runtime.provenance import Record, record
 
 
 def explain(
@@ -97,145 +88,92 @@ def explain(
         progress: Whether to show progress. By default, on a terminal or in a notebook.
         engine: `"r"` has neuralnet make a `Network`'s predictions.
     """
-    _check_options(scale, adjust, alpha, refits, seed)
-    check_jobs(jobs)
-    if refits and y is None:
+    options = Options.among(locals())
+    frame, predictor, family = read_inputs(model, X, y, positive=positive, output=output)
+    sample = sample_for_model(frame, y, family, predictor, options)
+    return explain_sample(model, predictor, sample, options)
+
+
+def explain_sample(
+    model: Any, predictor: Predictor, sample: Sample, options: Options
+) -> Explanation:
+    scale = options.scale_axis
+    if options.refits and not sample.has_outcome:
         raise InputError("Refitting needs the outcome: pass y.")
-    frame, predictor, outcome = read_inputs(model, X, y, positive=positive, output=output)
-    predictor, used_engine = _on_engine(model, frame, predictor, engine)
-    if SCALES[scale] == LOG_ODDS and predictor.output == "value":
+    if scale == LOG_ODDS and predictor.output == "value":
         raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
-    refit = refitter(model, fit) if refits else None
+    predictor, engine = _on_engine(model, sample.frame, predictor, options.engine)
+    learner = learner_like(model, predictor, sample, options) if options.refits else None
+    questions = ask(sample, options.pairs, options.joint)
 
-    labels = None if y is None else as_column(y, frame, "y")
-    roles = {"the weights": weights, "the cluster": cluster}
-    if labels is not None and holds_outcome(frame, labels):
-        roles["the outcome"] = labels.name
-    found = model_features(frame, predictor, roles, exclude, steps, kinds, reference, groups)
-    design = Design(
-        frame,
-        found.features,
-        read_questions(found, pairs, joint),
-        read_weights(weights, frame),
-        read_subgroups(by, frame),
-        read_clusters(cluster, frame),
-        SCALES[scale],
-    )
-    totals, row_effects = _sum_with_progress(predictor, design, progress)
-    _check_probabilities(predictor, totals[0], design)
-    tests = tests_by_subgroup(design, outcome, adjust, progress)
+    totals, row_effects = _sum_with_progress(predictor, sample, questions, options)
+    _check_probabilities(predictor, totals[0], scale)
+    pairs = [pair.members for pair in questions.of("pair")]
+    tests = tests_by_subgroup(sample, pairs, options.adjust, options.progress)
+    means, failures = [Estimates(part.corners.mean[scale]) for part in totals], Counter[str]()
+    if learner:
+        from pdpe_r.inference.refits import Bootstrap, with_refit_spread
 
-    estimates = estimate_vector(totals, design.scale)
-    intervals = np.full((3, len(estimates)), np.nan)
-    failures: dict[str, int] = {}
-    cluster_count = None if design.clusters is None else int(design.clusters.max()) + 1
-    if refit and labels is not None:
-        from pdpe_r.inference.refits import Bootstrap, refit_spread
-
-        columns = list(frame.columns if fit or not predictor.columns else predictor.columns)
         # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
-        without_pairs = replace(design, questions=replace(design.questions, pairs=()))
-        positive = chosen_positive(model, positive)
-        bootstrap = Bootstrap(without_pairs, refit, columns, labels, positive, output, seed)
-        spread = refit_spread(bootstrap, estimates, refits, jobs, scheduler, progress)
-        intervals, failures = spread.intervals(alpha, cluster_count), dict(spread.failures)
+        without_pairs = Questions(questions.of("effect", "joint"))
+        bootstrap = Bootstrap(sample, without_pairs, learner, scale, options.seed)
+        means, failures = with_refit_spread(means, bootstrap, options.refits, options.workers)
 
-    tables = [
-        tidy_tables(part, design, limits, tested, alpha)
-        for part, limits, tested in zip(
-            totals, np.hsplit(intervals, len(totals)), tests, strict=True
-        )
-    ]
+    tables = []
+    for part, estimates, tested in zip(totals, means, tests, strict=True):
+        tabulator = Tabulator(sample.features, questions, estimates, part, scale, options.alpha)
+        tables.append((tabulator.effects(), tabulator.interactions(tested), tabulator.joint()))
+    are_probabilities = totals[0].all_probabilities
     overall = Explanation(
         *tables[0],
-        features=found.features,
-        excluded=found.excluded,
-        output="probability" if totals[0].all_probabilities else "value",
-        positive=predictor.positive if totals[0].all_probabilities else None,
-        record=record(
-            used_engine,
-            model=predictor.description,
-            rows=len(frame),
-            outcome=outcome.name if outcome else None,
-            binary_outcome=outcome.binary if outcome else None,
-            scale="log-odds" if design.scale == LOG_ODDS else "response",
-            steps=by_name(steps, "steps"),
-            by=None
-            if by is None
-            else str(by if np.ndim(by) == 0 else getattr(by, "name", None) or "group"),
-            weighted=weights is not None,
-            clusters=cluster_count,
-            adjust=adjust,
-            alpha=alpha,
-            refits=refits,
-            failed_refits=sum(failures.values()),
-            refit_failures=failures,
-            seed=seed,
-        ),
+        features=sample.features,
+        excluded=sample.excluded,
+        output="probability" if are_probabilities else "value",
+        positive=predictor.positive if are_probabilities else None,
+        record=_record(engine, predictor, sample, options, failures),
         _row_effects=row_effects,
     )
-    if by is None:
+    if sample.by is None:
         return overall
-    effects, interactions, joint_effects = (
-        pd.concat(dict(zip(design.subgroups, parts, strict=True)), names=["group"])
-        .reset_index(level=0)
-        .reset_index(drop=True)
-        for parts in zip(*tables[1:], strict=True)
-    )
+    effects, interactions, joint = (stacked(t, sample.by) for t in zip(*tables[1:], strict=True))
     return replace(
-        overall, effects=effects, interactions=interactions, joint=joint_effects, _overall=overall
+        overall, effects=effects, interactions=interactions, joint=joint, _overall=overall
     )
 
 
-def model_features(
-    frame: pd.DataFrame,
+def learner_like(model: Any, predictor: Predictor, sample: Sample, options: Options) -> Learner:
+    """What fits copies of a fitted model. The user's own `fit` gets every column."""
+    used = sample.frame.columns if options.fit else predictor.columns or sample.frame.columns
+    unused = tuple(column for column in sample.frame.columns if column not in used)
+    positive = chosen_positive(model, options.positive)
+    return Learner(refitter(model, options.fit), positive, options.output, unused)
+
+
+def _record(
+    engine: Engine | None,
     predictor: Predictor,
-    roles: Mapping[str, Any],
-    exclude: Collection[Hashable],
-    steps: Mapping[Hashable, float] | None,
-    kinds: Mapping[Hashable, str] | None,
-    reference: Mapping[Hashable, Hashable] | None,
-    groups: Mapping[Hashable, Sequence[Hashable]] | None,
-) -> FeatureSet:
-    """The columns that the model uses or, if it does not say, those with no other role."""
-    unused: dict[Hashable, str]
-    if predictor.columns is None:
-        unused = {name: role for role, name in roles.items() if isinstance(name, str | int)}
-    else:
-        used = set(predictor.columns)
-        unused = {name: NOT_USED for name in frame.columns if name not in used}
-    named = {*as_names(exclude), *by_name(steps, "steps"), *by_name(kinds, "kinds")}
-    if groups is None and named:
-        refuse_split_groups(frame, named, unused)
-    grouped = {column for columns in by_name(groups, "groups").values() for column in columns}
-    settled = {*by_name(steps, "steps"), *grouped}
-    # Stating the kind of a 0/1 column would take it out of its one-hot group.
-    coded = [c for c in predictor.categorical if c not in settled and frame[c].nunique() > 2]
-    found = read_features(
-        frame,
-        steps=steps,
-        kinds={**dict.fromkeys(coded, "categorical"), **by_name(kinds, "kinds")},
-        reference=reference,
-        groups=groups,
-        exclude=[*as_names(exclude), *(name for name in unused if name in frame.columns)],
+    sample: Sample,
+    options: Options,
+    failures: Counter[str],
+) -> Record:
+    return record(
+        engine,
+        model=predictor.description,
+        rows=len(sample.frame),
+        outcome=sample.family.name if sample.has_outcome else None,
+        binary_outcome=sample.family.binary if sample.has_outcome else None,
+        scale="log-odds" if options.scale_axis == LOG_ODDS else "response",
+        steps=by_name(options.steps, "steps"),
+        by=sample.by and sample.by.name,
+        weighted=sample.weighted,
+        clusters=sample.cluster_count,
+        adjust=options.adjust,
+        alpha=options.alpha,
+        refits=options.refits,
+        failed_refits=failures.total(),
+        refit_failures=dict(failures),
+        seed=options.seed,
     )
-    return replace(
-        found, excluded={name: unused.get(name, why) for name, why in found.excluded.items()}
-    )
-
-
-def _check_options(scale: str, adjust: str, alpha: float, refits: int, seed: int) -> None:
-    if scale not in SCALES:
-        raise InputError(f"scale must be 'response' or 'log-odds', not {scale!r}.")
-    if adjust not in ("holm", "fdr"):
-        raise InputError(f"adjust must be 'holm' or 'fdr', not {adjust!r}.")
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}.")
-    if not isinstance(refits, Integral) or refits < 0 or refits == 1:
-        raise InputError(f"refits must be 0, or a whole number of 2 or more, not {refits!r}.")
-    check_limit(refits, MAX_REFITS, "refits", "A few hundred are enough.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number of 0 or more, not {seed!r}.")
 
 
 def _on_engine(
@@ -245,45 +183,45 @@ def _on_engine(
     if name in ("auto", "native"):
         return predictor, None
     engine = choose_engine(name)
-    from pdpe_r.networks.ensemble import NetworkEnsemble
-    from pdpe_r.networks.network import Network
+    from pdpe_r.networks.dense_estimator import DenseEstimator
 
-    if not isinstance(model, Network | NetworkEnsemble):
+    if not isinstance(model, DenseEstimator):
         return predictor, None
     in_r = model.as_predictor(frame, predictor.positive, engine)
     return replace(predictor, function=in_r.function, batch_rows=Predictor.batch_rows), engine
 
 
 def _sum_with_progress(
-    predictor: Predictor, design: Design, progress: bool | None
+    predictor: Predictor, sample: Sample, questions: Questions, options: Options
 ) -> tuple[list[Totals], pd.DataFrame | None]:
-    frame = design.frame
+    frame = sample.frame
     labels = [
         feature.name if feature.setting_count == 2 else f"{feature.name}: {contrast}"
-        for feature in design.features
+        for feature in sample.features
         for contrast in feature.contrasts
     ]
     keep = len(labels) * len(frame) <= max(MAX_ROW_EFFECTS, frame.size)
     values = np.empty((len(labels), len(frame) if keep else 0))
-    with progress_bar("Moving features", len(frame), progress) as advance:
+    with progress_bar("Moving features", len(frame), options.progress) as advance:
 
         def on_block(rows: Integers, effects: Floats) -> None:
             if keep:
-                values[:, rows] = effects[design.scale]
+                values[:, rows] = effects[options.scale_axis]
             advance(len(rows))
 
-        totals = sum_by_subgroup(predictor, Table(frame, design.features), design, None, on_block)
+        table = MovableTable(frame, sample.features)
+        totals = sum_effects(predictor, table, sample, questions, None, on_block)
     return totals, pd.DataFrame(values.T, frame.index, labels, copy=False) if keep else None
 
 
-def _check_probabilities(predictor: Predictor, totals: Totals, design: Design) -> None:
-    needed = predictor.output == "probability" or design.scale == LOG_ODDS
+def _check_probabilities(predictor: Predictor, totals: Totals, scale: int) -> None:
+    needed = predictor.output == "probability" or scale == LOG_ODDS
     if needed and not totals.all_probabilities:
         raise InputError(
             "The model returned values outside 0 to 1, which are not probabilities. "
             "If they are logits, pass output='logit'."
         )
-    if design.scale == LOG_ODDS and not np.isfinite(totals.sums["main.effect"]).all():
+    if scale == LOG_ODDS and not np.isfinite(totals.absolute.total).all():
         raise InputError(
             "The model predicts probabilities of exactly 0 or 1, whose log-odds are infinite. "
             "Use the response scale."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.features import Feature, check_names, read_features
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.errors import InputError
 
 
@@ -39,12 +39,9 @@ def add_products(
 
 
 def _factors(feature: Feature, frame: pd.DataFrame, centre: bool) -> dict[str, Floats]:
-    numbers = feature.numbers(frame)
-    if feature.kind == "continuous":
-        return {str(feature.name): numbers - np.nanmean(numbers) if centre else numbers}
-    if feature.kind == "binary":
-        return {str(feature.name): numbers}
-    return {
-        f"{feature.name}={label_text(level)}": np.where(np.isnan(numbers), np.nan, numbers == code)
-        for code, level in enumerate(feature.levels[1:], start=1)
-    }
+    inputs, names = feature.inputs(frame), [str(feature.name)]
+    if feature.kind == "continuous" and centre:
+        inputs = inputs - np.nanmean(inputs)
+    elif feature.kind == "categorical":
+        names = [f"{feature.name}={label_text(level)}" for level in feature.levels[1:]]
+    return dict(zip(names, inputs, strict=True))

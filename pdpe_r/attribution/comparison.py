@@ -7,6 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.adapters.dispatch import read_inputs
@@ -23,9 +24,10 @@ from pdpe_r.attribution.players import (
 from pdpe_r.attribution.shapley_result import Attributions
 from pdpe_r.attribution.shapley_values import BACKGROUND_ROWS, shapley
 from pdpe_r.data.features import Feature, as_names, check_names
+from pdpe_r.data.frames import as_column
+from pdpe_r.data.limits import MAX_SEED, whole_number
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
-from pdpe_r.networks.training import MAX_SEED, whole_number
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.provenance import record
 
@@ -70,7 +72,8 @@ def compare(
             f"shapley_method must be 'exact', 'iml' or 'sampled', not {shapley_method!r}."
         )
     chosen, notes = _choose_methods(methods, y is not None)
-    frame, predictor, outcome = read_inputs(model, X, y, positive=positive, output=output)
+    frame, predictor, family = read_inputs(model, X, y, positive=positive, output=output)
+    values = family.numbers(as_column(y, frame, "y")) if family else np.empty(0)
     options: dict[str, Any] = {"steps": steps, "kinds": kinds, "reference": reference}
     started = time.perf_counter()
     explanation = explain(
@@ -96,18 +99,16 @@ def compare(
             # Imports and compilation are not the method's time.
             explainer(method, sample.iloc[:1], predictor)
         started = time.perf_counter()
-        if outcome is None or method not in NEEDS_OUTCOME:
+        if family is None or method not in NEEDS_OUTCOME:
             local[method] = explainer(method, sample, predictor)
             scores[method] = scoring.fair_summary(local[method], sample, features)
         elif method == "permutation":
             game = make_game(predictor, sample, sample.iloc[:1], _groups_of(features))
-            scores[method] = scoring.permutation_scores(
-                game, outcome.values[positions], features, seed
-            )
+            scores[method] = scoring.permutation_scores(game, values[positions], features, seed)
         else:
             try:
                 scores[method], remarks = scoring.regression_scores(
-                    sample, outcome.values[positions], outcome.binary, features
+                    sample, values[positions], family, features
                 )
             except InputError as error:
                 notes.append(f"The regression is left out: {error}.")
@@ -131,7 +132,7 @@ def compare(
             None,
             model=predictor.description,
             seed=seed,
-            binary_outcome=outcome.binary if outcome else None,
+            binary_outcome=family.binary if family else None,
             shapley_method=local["shap"].record["method"] if "shap" in local else None,
         ),
         _frame=frame,

@@ -1,8 +1,6 @@
 """One score a feature from each method that `compare` sets side by side, and their agreement."""
 
 import math
-import threading
-import warnings
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
@@ -12,13 +10,13 @@ import pandas as pd
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution.game import Game
 from pdpe_r.attribution.shapley_result import Attributions, signed_importance
+from pdpe_r.data.family import Family
 from pdpe_r.data.features import Feature
 from pdpe_r.errors import InputError
-from pdpe_r.networks.native_engine import NativeEngine
+from pdpe_r.inference.baseline import fit_baseline, regression_terms
 
 SHUFFLES = 5
 UNSIGNED = "permutation"
-_WARNING_FILTERS = threading.Lock()
 
 
 def by_feature(contrasts: Floats, features: Sequence[Feature]) -> Floats:
@@ -55,31 +53,23 @@ def permutation_scores(game: Game, y: Floats, features: Sequence[Feature], seed:
 
 
 def regression_scores(
-    rows: pd.DataFrame, y: Floats, binary: bool, features: Sequence[Feature]
+    rows: pd.DataFrame, y: Floats, family: Family, features: Sequence[Feature]
 ) -> tuple[Floats, list[str]]:
     """Coefficients for the moves that PDPE makes, and notes on how they were fitted."""
     # Which of two aliased columns is dropped must not depend on their order in the table.
     ordered = sorted(features, key=lambda feature: str(feature.name))
-    design = np.hstack([_terms(feature, rows) for feature in ordered])
+    design = regression_terms(rows, ordered)
     complete = ~np.isnan(design).any(axis=1)
     if len(np.unique(y[complete])) < 2:
         raise InputError("too few rows are complete")
     notes = [] if complete.all() else [f"The regression uses the {complete.sum():,} complete rows."]
-    design, y = design[complete] - design[complete].mean(axis=0), y[complete]
-    if not binary:
-        coefficients = np.linalg.lstsq(design, y - y.mean())[0]
-    elif (fitted := _unpenalised(design, y)) is not None:
-        coefficients = fitted
-    else:
-        from sklearn.linear_model import LogisticRegression
-
-        spread = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), 1)
-        coefficients = LogisticRegression(max_iter=1000).fit(design / spread, y).coef_[0] / spread
+    fitted = fit_baseline(design[complete], y[complete], family)
+    if fitted.penalised:
         notes.append(
             "The classes are separated, or nearly, so the logistic regression has a ridge penalty "
             "(C = 1 on standardised columns)."
         )
-    scores = dict(zip(ordered, by_feature(coefficients, ordered), strict=True))
+    scores = dict(zip(ordered, by_feature(fitted.slopes, ordered), strict=True))
     return np.array([scores[feature] for feature in features]), notes
 
 
@@ -107,19 +97,3 @@ def agreement(scores: pd.DataFrame, has_direction: Sequence[bool]) -> pd.DataFra
     ]
     columns = ["method_1", "method_2", "same_sign", "rank_correlation", "same_top"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _terms(feature: Feature, rows: pd.DataFrame) -> Floats:
-    numbers = feature.numbers(rows)[:, None]
-    if feature.kind == "continuous":
-        return numbers / feature.step
-    return np.where(np.isnan(numbers), np.nan, numbers == np.arange(1, len(feature.levels)))
-
-
-def _unpenalised(design: Floats, y: Floats) -> Floats | None:
-    """None where `glm` would warn that the fit runs off to infinity."""
-    with _WARNING_FILTERS, warnings.catch_warnings(action="error", category=RuntimeWarning):
-        try:
-            return NativeEngine().logistic(design, y).coefficients[1:]
-        except RuntimeWarning:
-            return None

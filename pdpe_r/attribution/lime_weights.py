@@ -18,8 +18,7 @@ from pdpe_r.attribution.players import (
     sample_rows,
 )
 from pdpe_r.attribution.shapley_result import Attributions, by_player, labelled
-from pdpe_r.data.limits import check_limit
-from pdpe_r.networks.training import MAX_SEED, whole_number
+from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import as_predictor, chosen_positive, read_inputs, read_model_outcome
+from pdpe_r.adapters.dispatch import as_predictor, chosen_positive, read_inputs, read_model_family
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Refit, refitter
 from pdpe_r.arrays import Floats
@@ -98,7 +98,7 @@ def retraining_shapley(
         frame = as_frame(X)
     training = frame if background is None else read_background(background, frame)
     target = as_column(y, training, "y")
-    outcome = read_model_outcome(target, training, full, positive)
+    family = read_model_family(target, full, positive)
 
     trained_on = full.columns if full else None
     rows = select_columns(frame, trained_on or list(frame.columns))
@@ -120,7 +120,7 @@ def retraining_shapley(
     trainer = replace(trainer, players=list(active.values()))
     plan = plan_subsets(len(active), orders, seed)
     subsets, prediction = plan.subsets, full(given).astype(float)
-    base = float(outcome.values.mean())
+    base = float(family.numbers(target).mean())
 
     retried = 0
 
@@ -153,7 +153,7 @@ def retraining_shapley(
         record=record(
             None,
             model=full.description,
-            positive=outcome.positive,
+            positive=family.positive,
             method="retrain",
             seed=seed,
             subsets=len(subsets),

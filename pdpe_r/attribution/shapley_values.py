@@ -20,11 +20,10 @@ from pdpe_r.attribution.retraining import retraining_shapley
 from pdpe_r.attribution.sampled import sampled_shapley
 from pdpe_r.attribution.shapley_result import ShapleyValues, by_player, labelled
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.limits import check_limit
+from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
 from pdpe_r.errors import InputError
 from pdpe_r.networks.engine import Engine
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.training import MAX_SEED, whole_number
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 

@@ -12,8 +12,8 @@ from typing import NoReturn
 
 import click
 
-from pdpe_r import __version__
 from pdpe_r.errors import PdpeError
+from pdpe_r.version import __version__
 
 COMMANDS = {
     "explain": "Explain a table of yours, and write a report.",

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import click
 
-from pdpe_r import __version__
 from pdpe_r.errors import PdpeError
 from pdpe_r.r import installation
+from pdpe_r.version import __version__
 
 # What needs each optional Python package, by the extra that installs it.
 EXTRAS = {

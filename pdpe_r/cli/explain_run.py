@@ -1,7 +1,6 @@
 """`pdpe-r explain`: read the file, run both stages, and write the report."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -22,28 +21,19 @@ from pdpe_r.networks.network import Network
 from pdpe_r.report.explain import Report
 from pdpe_r.report.folder import output_folder
 from pdpe_r.results.text import printable
+from pdpe_r.runtime.dialect import speaking
 from pdpe_r.runtime.optional import require
 
 Options = TypeVar("Options", FileOptions, ColumnOptions)
 PASSED_ON = ("seed", "engine", "scale", "adjust", "alpha", "jobs", "scheduler")
-# The library's messages name its arguments; here they are options.
-AS_OPTIONS = {
-    r"`pairs`, or pairs=None": "--pair, or add --no-pairs",
-    r"`(positive|reference|exclude|by)`": r"--\1",
-    r"`(step|kind|pair)s`": r"--\1",
-}
 
 
 def run(given: Mapping[str, Any], command: str) -> None:
-    try:
-        with output_folder(
-            given["out"], _file_names(given), overwrite=given["overwrite"]
-        ) as folder:
-            report = _analyse(given, command, folder)
-            report.write(folder, word=given["word"], latex=given["latex"], figures=given["figures"])
-            printed = report.as_json() if given["as_json"] else report.as_text() + "\n"
-    except InputError as error:
-        raise InputError(_in_terms_of_options(str(error))) from error
+    names = _file_names(given)
+    with speaking("shell"), output_folder(given["out"], names, overwrite=given["overwrite"]) as out:
+        report = _analyse(given, command, out)
+        report.write(out, word=given["word"], latex=given["latex"], figures=given["figures"])
+        printed = report.as_json() if given["as_json"] else report.as_text() + "\n"
     click.echo(printed)
     click.echo(printable(f"Report: {given['out'] / 'report.html'}"), err=given["as_json"])
     if report.verification is not None:
@@ -140,9 +130,3 @@ def _file_names(given: Mapping[str, Any]) -> list[str]:
 
 def _pick(kind: type[Options], given: Mapping[str, Any]) -> Options:
     return kind(**{field.name: given[field.name] for field in fields(kind)})
-
-
-def _in_terms_of_options(message: str) -> str:
-    for argument, option in AS_OPTIONS.items():
-        message = re.sub(argument, option, message)
-    return message

@@ -12,11 +12,12 @@ from pandas.api import types
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import quoted
+from pdpe_r.data.labels import conventional_positive, find_label, in_order, label_text
 from pdpe_r.data.limits import MAX_LEVELS, check_limit
 from pdpe_r.data.one_hot import NO_LEVEL, find_one_hot_groups, one_hot_levels
-from pdpe_r.data.outcome import conventional_positive, find_label, in_order, label_text
 from pdpe_r.data.screening import nothing_left, reason_to_exclude
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
 
 Kind = Literal["continuous", "binary", "categorical"]
 
@@ -60,6 +61,16 @@ class Feature:
         position = {level: float(index) for index, level in enumerate(self.levels)}
         return np.array([*(position.get(value, np.nan) for value in distinct), np.nan])[codes]
 
+    def inputs(self, frame: pd.DataFrame) -> Floats:
+        """Contrasts x rows: the values, or a 0/1 line for each level but the reference."""
+        numbers = self.numbers(frame)
+        return indicators(numbers, len(self.levels)) if self.levels else numbers[None]
+
+
+def indicators(positions: Floats, count: int) -> Floats:
+    """Dummy coding of `count` levels against the first. Missing stays missing."""
+    return np.where(np.isnan(positions), np.nan, positions == np.arange(1, count)[:, None])
+
 
 @dataclass(frozen=True)
 class FeatureSet:
@@ -85,8 +96,8 @@ def read_features(
     group_of = group_of_each_column(frame, groups)
     names = list(dict.fromkeys(group_of.get(column, column) for column in frame.columns))
     options = {"steps": steps, "kinds": kinds, "reference": reference, "exclude": exclude}
-    for option, named in options.items():
-        check_names(named, names, option)
+    for argument, named in options.items():
+        check_names(named, names, argument)
 
     features, excluded = [], {}
     for name in names:
@@ -121,16 +132,16 @@ def as_names(given: Any) -> list[Any]:
     return list(given) if types.is_list_like(given) else [given]
 
 
-def by_name(given: Any, option: str) -> dict[Hashable, Any]:
+def by_name(given: Any, argument: str) -> dict[Hashable, Any]:
     """An option that gives some columns a value each."""
     if given is not None and not hasattr(given, "items"):
-        raise InputError(f"`{option}` must be a dict with an entry for each name, not {given!r}.")
+        raise InputError(f"{option(argument)} must give each name a value, but is {given!r}.")
     return {} if given is None else dict(given.items())
 
 
-def check_names(named: Collection[Hashable], known: Collection[Hashable], option: str) -> None:
+def check_names(named: Collection[Hashable], known: Collection[Hashable], argument: str) -> None:
     if unknown := [name for name in named if name not in known]:
-        raise InputError(f"`{option}` names {quoted(unknown)}, not among {quoted(known)}.")
+        raise InputError(f"{option(argument)} names {quoted(unknown)}, not among {quoted(known)}.")
 
 
 def group_of_each_column(

@@ -1,36 +1,94 @@
-"""A user's request, checked and turned into positions and arrays before any model is called."""
+"""A table with its features, outcome, weights, clusters and subgroups, read once."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from math import prod
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.features import Feature, FeatureSet, as_names, check_names
+from pdpe_r.data.family import Family
+from pdpe_r.data.features import Feature, FeatureSet, check_names
 from pdpe_r.data.frames import as_column
-from pdpe_r.data.limits import MAX_LEVELS, MAX_PAIR_CONTRASTS, check_limit
-from pdpe_r.data.outcome import in_order, label_text
-from pdpe_r.effects.sums import Questions
+from pdpe_r.data.labels import in_order, label_text
+from pdpe_r.data.limits import MAX_LEVELS, check_limit
 from pdpe_r.errors import InputError
 
 MISSING_GROUP = "(missing)"
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Subgroups:
+    name: str
+    labels: tuple[Hashable, ...]
+    # Each row's position in `labels`.
+    codes: Integers
+
+    @property
+    def rows(self) -> list[Integers]:
+        return [np.flatnonzero(self.codes == code) for code in range(len(self.labels))]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
     frame: pd.DataFrame
     features: tuple[Feature, ...]
-    questions: Questions
+    # Columns that are never moved, each with the reason.
+    excluded: dict[Hashable, str]
+    family: Family
+    # The outcome as the user gave it and as numbers. Both are empty where there is none.
+    labels: pd.Series
+    y: Floats
     weights: Floats
-    # Each subgroup's rows. Without subgroups, one entry under None holds them all.
-    subgroups: dict[Hashable, Integers]
+    weighted: bool
+    # Each row's cluster, numbered from 0.
     clusters: Integers | None
-    # The scale of the estimates: RESPONSE or LOG_ODDS.
-    scale: int
+    by: Subgroups | None
+
+    @classmethod
+    def read(
+        cls,
+        frame: pd.DataFrame,
+        found: FeatureSet,
+        y: Any = None,
+        family: Family | None = None,
+        *,
+        weights: Any = None,
+        cluster: Any = None,
+        by: Any = None,
+    ) -> Self:
+        """`weights`, `cluster` and `by` are each a column's name or a value a row."""
+        family = family or Family("")
+        labels = pd.Series(dtype=float) if y is None else as_column(y, frame, "y")
+        return cls(
+            *(frame, found.features, found.excluded, family, labels, family.numbers(labels)),
+            weights=read_weights(weights, frame),
+            weighted=weights is not None,
+            clusters=None if cluster is None else _read_clusters(cluster, frame),
+            by=None if by is None else _read_subgroups(by, frame),
+        )
+
+    @property
+    def has_outcome(self) -> bool:
+        return len(self.y) > 0
+
+    @property
+    def cluster_count(self) -> int | None:
+        return None if self.clusters is None else int(self.clusters.max()) + 1
+
+    def take(self, rows: Integers) -> Self:
+        """Some rows, in that order. Features keep the whole table's steps and levels."""
+        clusters = self.clusters
+        return replace(
+            self,
+            frame=self.frame.iloc[rows],
+            labels=self.labels.iloc[rows],
+            y=self.y[rows],
+            weights=self.weights[rows],
+            clusters=clusters if clusters is None else pd.factorize(clusters[rows], sort=True)[0],
+            by=self.by and replace(self.by, codes=self.by.codes[rows]),
+        )
 
 
 def column_or_values(given: Any, frame: pd.DataFrame, option: str) -> pd.Series:
@@ -38,45 +96,6 @@ def column_or_values(given: Any, frame: pd.DataFrame, option: str) -> pd.Series:
         check_names([given], frame.columns, option)
         return frame[given]
     return as_column(given, frame, option)
-
-
-def read_questions(found: FeatureSet, pairs: Any, joint: Sequence[Sequence[Hashable]]) -> Questions:
-    contrasts = [feature.setting_count - 1 for feature in found.features]
-    way_out = "Pass the pairs that matter as `pairs`, or pairs=None."
-    if isinstance(pairs, str) and pairs == "all":
-        count = (sum(contrasts) ** 2 - sum(c * c for c in contrasts)) // 2
-        check_limit(count, MAX_PAIR_CONTRASTS, "pair contrasts", way_out)
-        chosen: list[Any] = list(combinations(range(len(contrasts)), 2))
-    else:
-        chosen = read_pairs(found, pairs, "pairs")
-    sets = _positions(found, joint, "joint")
-    count = sum(prod(contrasts[index] for index in members) for members in (*chosen, *sets))
-    check_limit(count, MAX_PAIR_CONTRASTS, "combinations of levels", "Ask for fewer.")
-    return Questions(chosen, sets)
-
-
-def read_pairs(found: FeatureSet, pairs: Any, option: str) -> list[tuple[int, ...]]:
-    chosen = _positions(found, pairs, option)
-    if any(len(pair) != 2 for pair in chosen):
-        raise InputError(f"Each of `{option}` names two features. For larger sets, use `joint`.")
-    return chosen
-
-
-def _positions(found: FeatureSet, sets: Any, option: str) -> list[tuple[int, ...]]:
-    position = {feature.name: index for index, feature in enumerate(found.features)}
-    chosen: dict[frozenset[Hashable], tuple[int, ...]] = {}
-    for names in as_names(sets):
-        if not pd.api.types.is_list_like(names) or len(set(names)) < max(2, len(names)):
-            raise InputError(
-                f"`{option}` is a list of tuples of different features, such as "
-                f"[('age', 'bmi')], but it holds {names!r}."
-            )
-        for name in names:
-            if name in found.excluded:
-                raise InputError(f"`{option}` names {name!r}, left out as: {found.excluded[name]}.")
-        check_names(names, position, option)
-        chosen.setdefault(frozenset(names), tuple(position[name] for name in names))
-    return list(chosen.values())
 
 
 def read_weights(given: Any, frame: pd.DataFrame) -> Floats:
@@ -91,31 +110,20 @@ def read_weights(given: Any, frame: pd.DataFrame) -> Floats:
     return weights / weights.max()
 
 
-def read_subgroups(given: Any, frame: pd.DataFrame) -> dict[Hashable, Integers]:
-    if given is None:
-        return {None: np.arange(len(frame))}
+def _read_subgroups(given: Any, frame: pd.DataFrame) -> Subgroups:
     column = column_or_values(given, frame, "by")
     codes, distinct = pd.factorize(column)
     check_limit(len(distinct), MAX_LEVELS, "subgroups", "Group the values first, as with pd.cut.")
-    code_of = {label: code for code, label in enumerate(distinct)}
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    labels = (
-        [c for c in column.cat.categories if c in code_of] if is_categorical else in_order(distinct)
-    )
-    groups: dict[Hashable, Integers] = {
-        label if isinstance(label, int | float) else label_text(label): np.flatnonzero(
-            codes == code_of[label]
-        )
-        for label in labels
-    }
-    if (codes < 0).any():
-        groups[MISSING_GROUP] = np.flatnonzero(codes < 0)
-    return groups
+    ordered = list(distinct.sort_values()) if is_categorical else in_order(distinct)
+    labels = [label if isinstance(label, int | float) else label_text(label) for label in ordered]
+    # A missing value has the code -1, and so takes the last position.
+    positions = np.array([*map(ordered.index, distinct), len(ordered)])
+    name = "group" if column.name is None else str(column.name)
+    return Subgroups(name, (*labels, *[MISSING_GROUP] * column.hasnans), positions[codes])
 
 
-def read_clusters(given: Any, frame: pd.DataFrame) -> Integers | None:
-    if given is None:
-        return None
+def _read_clusters(given: Any, frame: pd.DataFrame) -> Integers:
     codes, distinct = pd.factorize(column_or_values(given, frame, "cluster"))
     if missing := np.count_nonzero(codes < 0):
         raise InputError(f"cluster is missing in {missing} row(s).")

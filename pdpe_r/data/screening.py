@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -17,28 +18,36 @@ IDENTIFIER_NAME = re.compile(
 # Below this many rows a run of whole numbers may well be ages or doses.
 ROWS_FOR_A_COUNTER = 100
 MANY_VALUES = 20
-IDENTIFIER = "looks like an identifier; state its kind to use it"
 TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}
 
 
-def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> str | None:
+class Reason(StrEnum):
+    """Why a column is no feature. Saved networks hold these words."""
+
+    EMPTY = "every value is missing"
+    DATE = "a date or time; turn it into a number, such as years since entry, to use it"
+    CONSTANT = "constant"
+    IDENTIFIER = "looks like an identifier; state its kind to use it"
+
+
+def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Reason | None:
     """Why the column is no feature, or None. The user's word (`overridden`) beats a guess."""
     present = values.dropna() if values.hasnans else values
     if present.empty:
-        return "every value is missing"
+        return Reason.EMPTY
     if types.infer_dtype(present) in TIME_TYPES:
-        return "a date or time; turn it into a number, such as years since entry, to use it"
+        return Reason.DATE
     if types.is_any_real_numeric_dtype(present.dtype):
         numbers = present.to_numpy(dtype=float)
         if numbers.min() == numbers.max() and not has_step:
-            return "constant"
+            return Reason.CONSTANT
         is_identifier = not overridden and _numbers_identify_rows(numbers, str(values.name))
     else:
         count = present.nunique()
         if count == 1:
-            return "constant"
+            return Reason.CONSTANT
         is_identifier = not overridden and _text_identifies_rows(count, len(present), values.name)
-    return IDENTIFIER if is_identifier else None
+    return Reason.IDENTIFIER if is_identifier else None
 
 
 def nothing_left(excluded: Mapping[Hashable, str]) -> InputError:

@@ -1,27 +1,28 @@
-"""Standard errors from refitting the model on bootstrap samples."""
+"""How much a model's corner means vary when it is refitted on bootstrap samples."""
 
 import time
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
-import pandas as pd
-from scipy.special import stdtrit
+from scipy.sparse import block_diag, coo_array
 from threadpoolctl import threadpool_limits
 
-from pdpe_r.adapters.dispatch import as_predictor
-from pdpe_r.adapters.learner import Refit
+from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.sample import Design
-from pdpe_r.effects.perturbation import Table
+from pdpe_r.data.sample import Sample
+from pdpe_r.effects.estimands import Questions
+from pdpe_r.effects.perturbation import MovableTable
+from pdpe_r.effects.sums import sum_effects
 from pdpe_r.errors import PdpeError
-from pdpe_r.results.tables import estimate_vector, sum_by_subgroup
+from pdpe_r.inference.estimates import Estimates
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
-from pdpe_r.runtime.scheduling import in_task_order, jobs_for
+from pdpe_r.runtime.scheduling import Workers, in_task_order, jobs_for
 
 TASK_SECONDS = 0.25
 # Failed refits are not a random sample, so the rest say little once there are many.
@@ -32,109 +33,85 @@ MOST_FAILURES = 0.2
 class Bootstrap:
     """Everything that one refit needs. It travels whole to each worker."""
 
-    design: Design
-    refit: Refit
-    training_columns: list[Hashable]
-    y: pd.Series
-    positive: Hashable | None
-    output: str | None
+    sample: Sample
+    questions: Questions
+    learner: Learner
+    scale: int
     seed: int
 
     def __call__(self, numbers: Sequence[int]) -> list[Floats | str]:
-        """Each refit's estimates, or the reason why it failed."""
-        table = Table(self.design.frame, self.design.features)
+        """Each refit's means as subgroups x corners, or the reason why it failed."""
+        table = MovableTable(self.sample.frame, self.sample.features)
         results: list[Floats | str] = []
         for number in numbers:
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    results.append(self._estimates(table, number))
+                    results.append(self._means(table, number))
             except Exception as error:
                 results.append(f"{type(error).__name__}: {str(error).partition(chr(10))[0]}")
         return results
 
-    def _estimates(self, table: Table, number: int) -> Floats:
-        design = self.design
+    def _means(self, table: MovableTable, number: int) -> Floats:
         random = np.random.default_rng([self.seed, number])
         counts = self._draw(random)
         rows = np.repeat(np.arange(len(counts)), counts)
         # Shuffled, since a model may validate on its last rows or learn in their order.
         random.shuffle(rows)
-        X = design.frame[self.training_columns].iloc[rows].reset_index(drop=True)
-        y = self.y.iloc[rows].reset_index(drop=True)
-        model = self.refit(X, y, int(random.integers(2**30)))
-        predictor = as_predictor(model, X, positive=self.positive, output=self.output, y=y)
+        predictor = self.learner.fit(self.sample.take(rows), int(random.integers(2**30)))
         # The rows are resampled too, because the average over them is part of the estimate.
-        totals = sum_by_subgroup(predictor, table, design, counts)
-        return estimate_vector(totals, design.scale)
+        totals = sum_effects(predictor, table, self.sample, self.questions, counts)
+        return np.array([part.corners.mean[self.scale] for part in totals])
 
     def _draw(self, random: np.random.Generator) -> Integers:
         """How often each row is drawn."""
-        clusters = self.design.clusters
-        size = len(self.y) if clusters is None else int(clusters.max()) + 1
+        clusters, size = self.sample.clusters, self.sample.cluster_count or len(self.sample.y)
         counts = np.bincount(random.integers(size, size=size), minlength=size)
         return counts if clusters is None else counts[clusters]
 
 
-@dataclass(eq=False)
-class Spread:
-    """A running standard deviation of each estimate, so that memory does not grow with refits."""
-
-    estimates: Floats
-    requested: int
-    failures: Counter[str] = field(default_factory=Counter)
-
-    def __post_init__(self) -> None:
-        self._sums = np.zeros((3, len(self.estimates)))
-
-    def add(self, result: Floats | str) -> None:
-        if isinstance(result, str):
-            self.failures[result] += 1
-        else:
-            gap = result - self.estimates
-            self._sums += np.where(np.isnan(gap), 0, [np.ones_like(gap), gap, gap**2])
-
-    def intervals(self, alpha: float, clusters: int | None) -> Floats:
-        """Standard error, lower and upper limit of each estimate."""
-        count, total, squares = self._sums
-        count = np.where(count >= max(2, (1 - MOST_FAILURES) * self.requested), count, np.nan)
-        error = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
-        freedom = count - 1
-        if clusters:
-            # Resampling G clusters understates the variance by (G - 1) / G, and knows it poorly.
-            error *= np.sqrt(clusters / (clusters - 1))
-            freedom = np.minimum(freedom, clusters - 1)
-        margin = stdtrit(freedom, 1 - alpha / 2) * error
-        return np.array([error, self.estimates - margin, self.estimates + margin])
+def with_refit_spread(
+    means: Sequence[Estimates], bootstrap: Bootstrap, refits: int, workers: Workers
+) -> tuple[list[Estimates], Counter[str]]:
+    """Each subgroup's `means` with the covariance of the refits, and why any refit failed."""
+    draws, failures = [], Counter[str]()
+    with progress_bar("Refitting", refits, workers.progress) as advance:
+        for result in _in_order(bootstrap, refits, workers):
+            if isinstance(result, str):
+                failures[result] += 1
+            else:
+                draws.append(result)
+            advance(detail=f"{failures.total()} failed" if failures else "")
+    if not draws:
+        raise PdpeError(f"All {refits} refits failed. {failures.most_common(1)[0][0]}")
+    by_group = zip(means, np.swapaxes(draws, 0, 1), strict=True)
+    return [_spread(*group, bootstrap, refits) for group in by_group], failures
 
 
-def refit_spread(
-    bootstrap: Bootstrap,
-    estimates: Floats,
-    refits: int,
-    jobs: int | None,
-    scheduler: str | None,
-    progress: bool | None,
-) -> Spread:
-    spread = Spread(estimates, refits)
-    with progress_bar("Refitting", refits, progress) as advance:
-        for result in _in_order(bootstrap, refits, jobs, scheduler):
-            spread.add(result)
-            advance(detail=f"{spread.failures.total()} failed" if spread.failures else "")
-    if spread.failures.total() == refits:
-        raise PdpeError(f"All {refits} refits failed. {spread.failures.most_common(1)[0][0]}")
-    return spread
+def _spread(means: Estimates, draws: Floats, bootstrap: Bootstrap, refits: int) -> Estimates:
+    clusters = bootstrap.sample.cluster_count
+    blocks, freedom = [], np.zeros(len(means.values))
+    for start, stop in pairwise(bootstrap.questions.starts):
+        block = draws[~np.isnan(draws[:, start:stop]).any(axis=1), start:stop]
+        enough = len(block) >= max(2, (1 - MOST_FAILURES) * refits)
+        blocks.append(np.cov(block.T) if enough else np.zeros((stop - start,) * 2))
+        freedom[start:stop] = enough * (min(len(block), clusters or refits) - 1)
+    covariance = block_diag([coo_array(block) for block in blocks], "csr")
+    # Corners that no refit was asked for come last, and keep no degrees of freedom.
+    covariance.resize(len(freedom), len(freedom))
+    # Resampling G clusters understates the variance by (G - 1) / G.
+    covariance *= clusters / (clusters - 1) if clusters else 1
+    return replace(means, covariances=(covariance,), freedom=freedom)
 
 
-def _in_order(
-    bootstrap: Bootstrap, refits: int, jobs: int | None, scheduler: str | None
-) -> Iterator[Floats | str]:
+def _in_order(bootstrap: Bootstrap, refits: int, workers: Workers) -> Iterator[Floats | str]:
     """Results by refit number, so that the sums do not depend on which worker ends first."""
     started = time.perf_counter()
     with threadpool_limits(1, user_api="blas"):
         yield from bootstrap([0])
     each = time.perf_counter() - started
-    jobs = jobs_for(each * refits, jobs)
+    jobs = jobs_for(each * refits, workers.jobs)
     size = min(ceil(TASK_SECONDS / each), ceil(refits / 4))
     batches = [range(first, min(first + size, refits)) for first in range(1, refits, size)]
-    for results in in_task_order(run_tasks(bootstrap, batches, jobs=jobs, scheduler=scheduler)):
+    done = run_tasks(bootstrap, batches, jobs=jobs, scheduler=workers.scheduler)
+    for results in in_task_order(done):
         yield from results

@@ -1,37 +1,39 @@
-"""scikit-learn's conventions for models made of logistic layers, without its slow import."""
+"""scikit-learn's conventions for models made of logistic layers."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import Field, fields, replace
+from dataclasses import Field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import utils
+from sklearn.base import BaseEstimator
 
 from pdpe_r.arrays import Floats
-from pdpe_r.data.frames import as_frame, quoted, select_columns
-from pdpe_r.data.outcome import choose_positive
-from pdpe_r.data.screening import IDENTIFIER
+from pdpe_r.data.family import Family
+from pdpe_r.data.frames import as_frame, select_columns
+from pdpe_r.data.labels import choose_positive
+from pdpe_r.data.screening import Reason
 from pdpe_r.effects.predictor import DenseNetwork, Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.networks.encoding import Encoding
 from pdpe_r.networks.engine import Engine
-from pdpe_r.networks.target import Target
 
 
 class NotFittedError(InputError, AttributeError):
     """Also an AttributeError, so that `hasattr` is False for what only a fit provides."""
 
 
-class DenseEstimator(ABC):
+class DenseEstimator(BaseEstimator, ABC):
     """Predicts the mean of `networks_`. A subclass is a dataclass whose fields are its options."""
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
     positive: Hashable | None
     encoding_: Encoding
-    target_: Target
+    target_: Family
     networks_: tuple[DenseNetwork, ...]
 
     @abstractmethod
@@ -46,9 +48,8 @@ class DenseEstimator(ABC):
         """Train on a table and its outcome. A fit that fails leaves the model as it was."""
         self._fit(as_frame(X), y, like=None)
         for name, reason in self.excluded_.items():
-            if reason == IDENTIFIER:
-                reason = "looks like an identifier; name it in `keep` to use it"
-            warnings.warn(f"The model leaves out column {name!r}: {reason}.", stacklevel=2)
+            advice = " To use it, name it in `keep`." * (reason is Reason.IDENTIFIER)
+            warnings.warn(f"The model leaves out column {name!r}: {reason}.{advice}", stacklevel=2)
         return self
 
     def refit(self, X: Any, y: Any, seed: int) -> Self:
@@ -59,7 +60,7 @@ class DenseEstimator(ABC):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, n x 2."""
-        modelled = self.classes_.tolist().index(self.target_.modelled)
+        modelled = self.classes_.tolist().index(self.target_.positive)
         output = self._output(X)
         return np.array([1 - output, output] if modelled else [output, 1 - output]).T
 
@@ -77,7 +78,7 @@ class DenseEstimator(ABC):
         predicted = self.predict(X)
         if not self.target_.classes:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
-        modelled = self.target_.modelled
+        modelled = self.target_.positive
         right = (predicted == modelled) == (np.ravel(y) == modelled)
         return float(np.average(right, weights=sample_weight))
 
@@ -90,7 +91,7 @@ class DenseEstimator(ABC):
         select_columns(frame, encoding.names)
         if classes:
             positive = choose_positive(classes, self.positive if positive is None else positive)
-            if positive != self.target_.modelled:
+            if positive != self.target_.positive:
                 networks = tuple(map(_complement, networks))
         elif positive is not None:
             raise InputError(f"`positive` names a class, but {self.target_.name!r} is continuous.")
@@ -127,21 +128,10 @@ class DenseEstimator(ABC):
     def n_features_in_(self) -> int:
         return len(self.encoding_.table_columns)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {option.name: getattr(self, option.name) for option in fields(self)}
-
-    def set_params(self, **options: Any) -> Self:
-        if unknown := options.keys() - self.get_params().keys():
-            raise InputError(f"{type(self).__name__} has no option {quoted(sorted(unknown))}.")
-        vars(self).update(options)
-        return self
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "networks_")
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils
-
         if self.__sklearn_is_fitted__():
             continuous = not self.target_.classes
         else:

@@ -10,17 +10,18 @@ import pandas as pd
 from pandas.api import types
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.features import indicators
 from pdpe_r.data.frames import describe_missing, plain, quoted, select_columns
+from pdpe_r.data.labels import conventional_positive, in_order, label_text
 from pdpe_r.data.limits import MAX_LEVELS, check_limit
-from pdpe_r.data.outcome import conventional_positive, in_order, label_text
-from pdpe_r.data.screening import IDENTIFIER, nothing_left, reason_to_exclude
+from pdpe_r.data.screening import nothing_left, reason_to_exclude
 from pdpe_r.errors import InputError
 
 MAX_CELLS = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Column:
+class InputColumn:
     """A number, or categories with a 0/1 input for each of `levels`."""
 
     name: Hashable
@@ -33,15 +34,15 @@ class Column:
     def input_names(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels] or [str(self.name)]
 
-    def inputs(self, values: pd.Series) -> Floats:
-        """A row for each input."""
+    def numbers(self, values: pd.Series) -> Floats:
+        """A number as it is; a category as its level's position from 1, or 0 for the baseline."""
         if not self.levels:
             if not _is_number(values.dtype):
                 raise InputError(
                     f"Column {self.name!r} held numbers when the model was trained, "
                     f"but now holds {values.dtype} values."
                 )
-            return values.to_numpy(dtype=float, na_value=np.nan)[None]
+            return values.to_numpy(dtype=float, na_value=np.nan)
         codes, distinct = pd.factorize(values)
         found = [label_text(plain(label)) for label in distinct]
         if unseen := [label for label in found if label not in self.baseline + self.levels]:
@@ -49,14 +50,19 @@ class Column:
                 f"Column {self.name!r} holds {quoted(unseen)}, which the model never saw. "
                 f"It was trained on {quoted(self.baseline + self.levels)}."
             )
+        position = {level: at for at, level in enumerate(self.levels, start=1)}
         # A missing value has the code -1, and so takes the last entry.
-        table = [[*(label == level for label in found), np.nan] for level in self.levels]
-        return np.array(table).take(codes, axis=1)
+        return np.array([*(position.get(label, 0) for label in found), np.nan])[codes]
+
+    def inputs(self, values: pd.Series) -> Floats:
+        """A row for each input."""
+        numbers = self.numbers(values)
+        return indicators(numbers, len(self.levels) + 1) if self.levels else numbers[None]
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    columns: tuple[Column, ...]
+    columns: tuple[InputColumn, ...]
     # One value an input. Training and prediction see `(input - centre) / spread`.
     centre: Floats
     spread: Floats
@@ -85,12 +91,12 @@ class Encoding:
         columns, excluded = [], {}
         for name, values in frame.items():
             trusted = name in keep or name in known
-            if earlier.get(name) == IDENTIFIER and not trusted:
-                excluded[name] = IDENTIFIER
+            if earlier.get(name) == Reason.IDENTIFIER and not trusted:
+                excluded[name] = earlier[name]
             elif reason := reason_to_exclude(values, trusted, has_step=False):
                 excluded[name] = reason
             else:
-                columns.append(_read_column(values, known.get(name, Column(name))))
+                columns.append(_read_column(values, known.get(name, InputColumn(name))))
         if not columns:
             raise nothing_left(excluded)
         count = sum(len(column.input_names) for column in columns)
@@ -150,9 +156,9 @@ def _is_number(dtype: Any) -> bool:
     return types.is_numeric_dtype(dtype) and not types.is_complex_dtype(dtype)
 
 
-def _read_column(values: pd.Series, known: Column) -> Column:
+def _read_column(values: pd.Series, known: InputColumn) -> InputColumn:
     if _is_number(values.dtype):
-        return Column(values.name)
+        return InputColumn(values.name)
     distinct = values.dropna().unique()
     check_limit(len(distinct), MAX_LEVELS, f"levels in {values.name!r}", "Merge or exclude them.")
     labels = list(dict.fromkeys(map(label_text, in_order(distinct))))
@@ -161,4 +167,4 @@ def _read_column(values: pd.Series, known: Column) -> Column:
     if conventional_positive(labels) == labels[0]:
         labels.reverse()
     lacking = [level for level in known.baseline + known.levels if level not in labels]
-    return Column(values.name, tuple(labels[1:]), (labels[0], *lacking))
+    return InputColumn(values.name, tuple(labels[1:]), (labels[0], *lacking))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.limits import MAX_SEED, whole_number
 from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.errors import ConvergenceError
 from pdpe_r.networks import network_file
@@ -18,8 +19,7 @@ from pdpe_r.networks.encoding import Encoding
 from pdpe_r.networks.engine import Engine, Trained, Training
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.network import Network
-from pdpe_r.networks.target import Target
-from pdpe_r.networks.training import MAX_SEED, in_outcome_units, read_training, whole_number
+from pdpe_r.networks.training import in_outcome_units, read_target, read_training
 from pdpe_r.runtime.progress import progress_bar
 
 FORMAT = "pdpe-r network ensemble"
@@ -59,7 +59,7 @@ class NetworkEnsemble(DenseEstimator):
         engine = choose_engine(self.engine)
         starts = whole_number(self.starts, "starts", 1, MAX_STARTS)
         seeds = np.random.default_rng(whole_number(self.seed, "seed", 0)).choice(MAX_SEED, starts)
-        target, values = Target.fit(y, frame, self.positive, self.linear_output)
+        target, values = read_target(y, frame, self.positive, self.linear_output)
         # Starting weights go to inputs by position, so a fixed order makes X's order irrelevant.
         by_name = frame[sorted(frame.columns, key=str)]
         encoding, x = Encoding.fit(by_name, keep=self.keep, like=like)

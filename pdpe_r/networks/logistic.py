@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.data.outcome import choose_positive
+from pdpe_r.data.labels import choose_positive
 from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.networks.dense_estimator import DenseEstimator
 from pdpe_r.networks.encoding import Encoding
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.target import Target
+from pdpe_r.networks.training import read_target
 
 INTERCEPT = "(Intercept)"
 
@@ -27,7 +27,7 @@ class LogisticModel(DenseEstimator):
 
     def _fit(self, frame: pd.DataFrame, y: Any, like: Encoding | None) -> None:
         engine = choose_engine(self.engine)
-        target, values = Target.fit(y, frame, self.positive, continuous=False)
+        target, values = read_target(y, frame, self.positive, continuous=False)
         encoding, x = Encoding.fit(frame, scale=False, keep=self.keep, like=like)
         self.regression_ = engine.logistic(x, values)
         self.encoding_, self.target_, self.engine_ = encoding, target, engine.name

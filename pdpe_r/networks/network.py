@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.family import Binary, Family
 from pdpe_r.data.features import as_names, check_names
 from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.networks import network_file
 from pdpe_r.networks.dense_estimator import DenseEstimator
-from pdpe_r.networks.encoding import Column, Encoding
+from pdpe_r.networks.encoding import Encoding, InputColumn
 from pdpe_r.networks.engine import Trained
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.target import Target
 from pdpe_r.networks.training import (
     in_outcome_units,
     read_scale,
+    read_target,
     read_training,
     refuse_constant_predictor,
     train_with_progress,
@@ -63,7 +64,7 @@ class Network(DenseEstimator):
         keep = as_names(self.keep)
         if like is None:
             check_names(keep, frame.columns, "keep")
-        target, values = Target.fit(y, frame, self.positive, self.linear_output)
+        target, values = read_target(y, frame, self.positive, self.linear_output)
         scale = read_scale(self.scale)
         encoding, x = Encoding.fit(frame, scale=scale, keep=keep, like=like)
         linear = not target.classes
@@ -75,7 +76,7 @@ class Network(DenseEstimator):
         refuse_constant_predictor(trained, linear, encoding, x, values)
         self.adopt(trained, encoding, target, engine.name)
 
-    def adopt(self, trained: Trained, encoding: Encoding, target: Target, engine: str) -> Self:
+    def adopt(self, trained: Trained, encoding: Encoding, target: Family, engine: str) -> Self:
         """Become a network that `engine` has trained on the inputs that `encoding` gives."""
         self.trained_, self.engine_ = trained, engine
         self.encoding_, self.target_ = encoding, target
@@ -108,7 +109,8 @@ class Network(DenseEstimator):
     @classmethod
     def from_dict(cls, document: Any) -> Self:
         options, trained, encoding, target, engine = network_file.from_document(document)
-        return cls().set_params(**options).adopt(trained, encoding, target, engine)
+        with network_file.reading(document, network_file.FORMAT, network_file.VERSION):
+            return cls(**options).adopt(trained, encoding, target, engine)
 
     def save(self, path: str | PathLike[str]) -> None:
         network_file.write_json(path, self.to_dict())
@@ -139,9 +141,11 @@ class Network(DenseEstimator):
 
         parts = from_r_nn(network)
         names, count = parts.input_names, len(parts.input_names)
-        encoding = Encoding(tuple(map(Column, names)), np.zeros(count), np.ones(count), names, {})
+        encoding = Encoding(
+            tuple(map(InputColumn, names)), np.zeros(count), np.ones(count), names, {}
+        )
         linear = parts.linear_output
-        target = Target(parts.response) if linear else Target(parts.response, (0, 1), 1)
+        target = Family(parts.response) if linear else Binary(parts.response, (0, 1), 1)
         hidden = tuple(layer.shape[1] for layer in parts.weights[:-1])
         return cls(hidden or 0, scale=False, linear_output=linear).adopt(
             Trained(parts.weights, parts.steps, parts.gradient), encoding, target, "r"

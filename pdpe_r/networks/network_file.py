@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.family import Binary, Family
 from pdpe_r.data.frames import plain
 from pdpe_r.errors import InputError
-from pdpe_r.networks.encoding import Column, Encoding
+from pdpe_r.networks.encoding import Encoding, InputColumn
 from pdpe_r.networks.engine import Trained
-from pdpe_r.networks.target import Target
 
 FORMAT = "pdpe-r network"
 VERSION = 1
 
 
 def to_document(
-    options: Mapping[str, Any], trained: Trained, encoding: Encoding, target: Target, engine: str
+    options: Mapping[str, Any], trained: Trained, encoding: Encoding, target: Family, engine: str
 ) -> dict[str, Any]:
     used = {column.name: column for column in encoding.columns}
     columns = []
@@ -38,7 +38,7 @@ def to_document(
         "format": FORMAT,
         "version": VERSION,
         "options": options,
-        "outcome": vars(target),
+        "outcome": {"name": target.name, "classes": target.classes, "modelled": target.positive},
         "columns": columns,
         "centre": encoding.centre,
         "spread": encoding.spread,
@@ -57,7 +57,7 @@ def _as_json(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
-def from_document(document: Any) -> tuple[dict[str, Any], Trained, Encoding, Target, str]:
+def from_document(document: Any) -> tuple[dict[str, Any], Trained, Encoding, Family, str]:
     """The arguments of `to_document`."""
     with reading(document, FORMAT, VERSION):
         encoding = _read_encoding(document)
@@ -68,10 +68,11 @@ def from_document(document: Any) -> tuple[dict[str, Any], Trained, Encoding, Tar
         if not weights or inputs != 1 or not all(layer.size for layer in weights):
             raise ValueError("the layers must end in one output")
         outcome = document["outcome"]
-        target = Target(str(outcome["name"]), tuple(outcome["classes"]), outcome["modelled"])
+        family = Binary if outcome["classes"] else Family
+        target = family(str(outcome["name"]), tuple(outcome["classes"]), outcome["modelled"])
         if target.classes and not (
             len(set(target.classes)) == len(target.classes) == 2
-            and target.modelled in target.classes
+            and target.positive in target.classes
         ):
             raise ValueError("there must be two classes, and one of them is modelled")
         gradient = math.nan if document["gradient"] is None else float(document["gradient"])
@@ -88,7 +89,7 @@ def _read_encoding(document: Mapping[str, Any]) -> Encoding:
     names: tuple[Hashable, ...] = tuple(entry["name"] for entry in entries)
     excluded = {entry["name"]: str(entry["excluded"]) for entry in entries if "excluded" in entry}
     columns = tuple(
-        Column(entry["name"], tuple(entry.get("levels", ())), tuple(entry.get("baseline", ())))
+        InputColumn(entry["name"], tuple(entry.get("levels", ())), tuple(entry.get("baseline", ())))
         for entry in entries
         if "excluded" not in entry
     )

@@ -1,16 +1,21 @@
 """Training on either engine: options checked beforehand, and the result checked afterwards."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import pairwise
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api import types
 
 from pdpe_r.arrays import Floats
-from pdpe_r.data.frames import quoted
-from pdpe_r.data.limits import check_limit
+from pdpe_r.data.family import Binary, Family, read_family
+from pdpe_r.data.frames import as_column, quoted
+from pdpe_r.data.labels import conventional_positive, in_order
+from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
 from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.errors import ConvergenceError, InputError
 from pdpe_r.networks.encoding import Encoding
@@ -18,7 +23,6 @@ from pdpe_r.networks.engine import Engine, Trained, Training
 from pdpe_r.runtime.progress import progress_bar
 
 MAX_WEIGHTS = 1_000_000
-MAX_SEED = 2**31 - 1
 MAX_STEPS = 10**12
 # Predictions closer than this share of the outcome's SD count as the same.
 SAME_PREDICTION = 1e-6
@@ -26,13 +30,29 @@ SAME_PREDICTION = 1e-6
 SATURATING_INPUT = 50
 
 
-def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:
-    """`value` as an int. 1e5 passes too, as that is how R's users write `stepmax`."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or not least <= value <= (most or math.inf):
-        span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
-    return int(value)
+def read_target(
+    y: Any, frame: pd.DataFrame, positive: Hashable | None, continuous: bool | None
+) -> tuple[Family, Floats]:
+    """A number, or exactly two classes, and its values. `continuous=None` decides from y."""
+    labels = as_column(y, frame, "y")
+    distinct = labels.dropna().unique()
+    if positive is None and len(distinct) == 2:
+        # Either class will do for a fit. Explaining it asks which one is meant.
+        conventional = conventional_positive(in_order(distinct))
+        positive = in_order(distinct)[1] if conventional is None else conventional
+    family = read_family(labels, positive)
+    if continuous:
+        if not types.is_numeric_dtype(labels.dtype):
+            raise InputError(f"A linear output needs numbers, not {quoted(distinct)}.")
+        family = Family(family.name)
+    elif continuous is not None and not family.binary:
+        raise InputError(
+            f"The outcome {family.name!r} has {len(distinct)} values, but this model needs "
+            "two classes. Pass `positive` to set one class against the rest."
+        )
+    elif len(family.classes) > 2:
+        family = Binary(family.name, (f"not {family.positive}", family.positive), family.positive)
+    return family, family.numbers(labels)
 
 
 def read_training(options: Any, inputs: int, linear_output: bool) -> Training:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import as_column, as_frame, select_columns
-from pdpe_r.data.outcome import choose_positive
+from pdpe_r.data.labels import choose_positive
 from pdpe_r.effects.predictor import DenseNetwork, Predictor
 from pdpe_r.errors import InputError, RError
 from pdpe_r.r.networks import from_r_nn

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from pandas.api import types
 
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.results.text import format_number
 
 MOST_LEVELS = 8

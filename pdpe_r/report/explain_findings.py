@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pdpe_r.data.features import Feature
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.report.explain_account import Account
 from pdpe_r.results.explanation import Explanation
 from pdpe_r.results.text import format_number, format_p

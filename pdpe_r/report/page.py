@@ -7,10 +7,10 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from pdpe_r import __version__
 from pdpe_r.report.tables import as_cells
 from pdpe_r.results.style import figure_bytes
 from pdpe_r.results.text import format_cell
+from pdpe_r.version import __version__
 
 
 def render_page(template: str, **context: Any) -> str:

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.errors import InputError
-from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.style import (
     BLUE,
     DIVERGING,
@@ -34,7 +34,7 @@ MOST_GROUPS = 6
 MOST_POINTS = 1500
 
 
-def forest(result: Explanation, most: int = 30) -> Figure:
+def forest(result: EffectTables, most: int = 30) -> Figure:
     """Each feature's mean effect and its interval; a marker for each subgroup."""
     units, groups = units_of(result), _subgroups(result)
     shown = _largest(result, min(most, 90 // max(len(groups), 1)))
@@ -66,7 +66,7 @@ def forest(result: Explanation, most: int = 30) -> Figure:
     return figure
 
 
-def row_plot(result: Explanation, most: int = 20) -> Figure:
+def row_plot(result: EffectTables, most: int = 20) -> Figure:
     """A dot for each row's own effect, spread by density, with the mean of all or of each group."""
     units, groups = units_of(result), _subgroups(result)
     shown = _largest(result, most)
@@ -100,7 +100,7 @@ def row_plot(result: Explanation, most: int = 20) -> Figure:
     return figure
 
 
-def heat_map(result: Explanation, most: int = 20) -> Figure:
+def heat_map(result: EffectTables, most: int = 20) -> Figure:
     """Each pair's four-corner contrast. Only the adjusted p-value marks a pair."""
     if result.interactions.empty:
         raise InputError("There are no pairs to plot: explain two or more features, with pairs.")
@@ -136,7 +136,7 @@ def heat_map(result: Explanation, most: int = 20) -> Figure:
     return figure
 
 
-def _subgroups(result: Explanation) -> list[Hashable]:
+def _subgroups(result: EffectTables) -> list[Hashable]:
     if "group" not in result.effects:
         return []
     sizes = result.effects.groupby("group", sort=False)["rows"].max()
@@ -147,11 +147,11 @@ def _of(table: pd.DataFrame, group: Hashable) -> pd.DataFrame:
     return table[table["group"] == group]
 
 
-def _group_label(result: Explanation, group: Hashable) -> str:
+def _group_label(result: EffectTables, group: Hashable) -> str:
     return f"{as_text(result.record['by'], 20)}: {as_text(label_text(group), 24)}"
 
 
-def _largest(result: Explanation, most: int) -> pd.DataFrame:
+def _largest(result: EffectTables, most: int) -> pd.DataFrame:
     """The contrasts that move rows most, a feature's levels together; the index is the position."""
     effects = result.overall.effects.reset_index(drop=True)
     shown = effects[
@@ -161,7 +161,7 @@ def _largest(result: Explanation, most: int) -> pd.DataFrame:
     return shown.loc[size.sort_values(ascending=False, kind="stable").index]
 
 
-def _effect_axes(result: Explanation, shown: pd.DataFrame, pitch: float) -> tuple[Figure, Axes]:
+def _effect_axes(result: EffectTables, shown: pd.DataFrame, pitch: float) -> tuple[Figure, Axes]:
     figure, axes = new_figure(8.4, 1.25 + pitch * len(shown))
     labels = [
         f"{as_text(feature, 30)}:  {as_text(contrast, 30)}"
@@ -185,7 +185,7 @@ def _effect_axes(result: Explanation, shown: pd.DataFrame, pitch: float) -> tupl
     return figure, axes
 
 
-def _groups_left_out(result: Explanation, shown: int) -> list[str]:
+def _groups_left_out(result: EffectTables, shown: int) -> list[str]:
     total = result.effects["group"].nunique() if shown else 0
     return [f"{shown} of {total} subgroups"] * (shown < total)
 
@@ -223,7 +223,7 @@ def _one_cell_a_pair(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _paired_names(
-    result: Explanation, cells: dict[str, pd.DataFrame], most: int
+    result: EffectTables, cells: dict[str, pd.DataFrame], most: int
 ) -> tuple[list[Hashable], int]:
     """The features of the marked pairs, then of the largest, in the table's order."""
     table = pd.concat(cells.values()).sort_values("flagged", ascending=False, kind="stable")
@@ -265,7 +265,7 @@ def _draw_pairs(
     return axes.imshow(values, DIVERGING, Normalize(-limit, limit), interpolation="none")
 
 
-def _pair_key(result: Explanation, shown: int, total: int, groups: int) -> str:
+def _pair_key(result: EffectTables, shown: int, total: int, groups: int) -> str:
     table = pd.concat([result.overall.interactions, result.interactions])
     alpha = result.record["alpha"]
     if table["p_adjusted"].isna().all():

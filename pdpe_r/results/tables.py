@@ -1,138 +1,107 @@
-"""From sums over rows to the tidy tables of effects, interactions and joint effects."""
+"""From corner means to the tidy tables of effects, interactions and joint effects."""
 
-import operator
-from collections.abc import Callable, Hashable, Sequence
-from functools import reduce
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.sample import Design
-from pdpe_r.effects.perturbation import Table
-from pdpe_r.effects.predictor import Predictor
-from pdpe_r.effects.sums import LOG_ODDS, Totals, high_settings, relative_importance, sum_effects
+from pdpe_r.arrays import Floats
+from pdpe_r.data.features import Feature
+from pdpe_r.data.sample import Subgroups
+from pdpe_r.effects.estimands import Contrast, Kind, Questions
+from pdpe_r.effects.sums import LOG_ODDS, Totals, relative_importance
 from pdpe_r.effects.ttest import paired_t_test
-
-# The estimates that get intervals, in the order of `estimate_vector`.
-WITH_INTERVALS = ("main.effect", "set.joint")
+from pdpe_r.inference.estimates import Estimates
 
 
-def sum_by_subgroup(
-    predictor: Predictor,
-    table: Table,
-    design: Design,
-    counts: Integers | None = None,
-    on_block: Callable[[Integers, Floats], object] | None = None,
-) -> list[Totals]:
-    """Totals over all rows, then for each subgroup. `counts` repeats rows, as a resample does."""
-    weights = design.weights if counts is None else design.weights * counts
-    parts = []
-    for rows in design.subgroups.values():
-        if counts is not None and counts[rows].any():
-            rows = rows[counts[rows] > 0]
-        parts.append(sum_effects(predictor, table, design.questions, rows, weights, on_block))
-    return parts if None in design.subgroups else [reduce(operator.add, parts), *parts]
+@dataclass(frozen=True, eq=False)
+class Tabulator:
+    """The tables of one subgroup, or of all rows."""
 
+    features: Sequence[Feature]
+    questions: Questions
+    means: Estimates
+    totals: Totals
+    scale: int
+    alpha: float
 
-def estimate_vector(totals: Sequence[Totals], scale: int) -> Floats:
-    return np.concatenate([part.mean(name)[scale] for part in totals for name in WITH_INTERVALS])
+    def effects(self) -> pd.DataFrame:
+        effects = self._contrast("effect", "change")
+        low, high = effects.interval(self.alpha)
+        cells = self._cells("effect")
+        return pd.DataFrame(
+            {
+                "feature": [name for ((name, _),) in cells],
+                "contrast": [contrast for ((_, contrast),) in cells],
+                "estimate": effects.values,
+                "relative": relative_importance(effects.values),
+                "conf_low": low,
+                "conf_high": high,
+                "extrapolated": self.totals.outside.mean,
+                "std_error": effects.std_error,
+                "mean_absolute": self.totals.absolute.mean[self.scale],
+                "estimate_logit": self._in_log_odds("effect", "change"),
+                "rows": self.totals.rows,
+            }
+        )
 
+    def interactions(self, tests: pd.DataFrame) -> pd.DataFrame:
+        """`tests` has a row for each pair, which its contrasts share."""
+        cells, paper = self._cells("pair"), self.totals.paper
+        number = np.repeat(tests.index, [len(pair.reported) for pair in self.questions.of("pair")])
+        adjusted = tests["p_adjusted"].to_numpy(dtype=float)[number]
+        t, p = paired_t_test(paper, self.totals.rounding)
+        return pd.DataFrame(
+            {
+                "feature_1": [first[0] for first, _ in cells],
+                "feature_2": [second[0] for _, second in cells],
+                "joint": self._contrast("pair", "change").values,
+                "estimate": self._contrast("pair", "four_corner").values,
+                "estimate_logit": self._in_log_odds("pair", "four_corner"),
+                "paper_contrast": np.where(paper.weight > 0, paper.mean, np.nan),
+                "paper_t": t,
+                "paper_p": p,
+                "p_value": tests["p_value"].to_numpy(dtype=float)[number],
+                "p_adjusted": adjusted,
+                "flagged": adjusted < self.alpha,
+                "contrast_1": [first[1] for first, _ in cells],
+                "contrast_2": [second[1] for _, second in cells],
+                "note": tests["note"].to_numpy()[number],
+            }
+        )
 
-def tidy_tables(
-    totals: Totals, design: Design, intervals: Floats, tests: pd.DataFrame, alpha: float
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """`intervals` holds this part's standard errors and limits, and `tests` a row a pair."""
-    main, joint = np.hsplit(intervals, [totals.mean("main.effect").shape[-1]])
-    return (
-        _effects(totals, design, main),
-        _interactions(totals, design, tests, alpha),
-        _joint(totals, design, joint),
-    )
+    def joint(self) -> pd.DataFrame:
+        joint, cells = self._contrast("joint", "change"), self._cells("joint")
+        low, high = joint.interval(self.alpha)
+        return pd.DataFrame(
+            {
+                "features": [tuple(name for name, _ in cell) for cell in cells],
+                "contrast": ["; ".join(f"{name} {to}" for name, to in cell) for cell in cells],
+                "estimate": joint.values,
+                "conf_low": low,
+                "conf_high": high,
+            }
+        )
 
+    def _contrast(self, kind: Kind, contrast: Contrast) -> Estimates:
+        return self.means.combine(self.questions.signs(kind, contrast))
 
-def contrast_columns(design: Design) -> dict[str, list[Hashable]]:
-    """The two columns that name each main effect."""
-    return {
-        "feature": [f.name for f in design.features for _ in f.contrasts],
-        "contrast": [contrast for f in design.features for contrast in f.contrasts],
-    }
+    def _in_log_odds(self, kind: Kind, contrast: Contrast) -> Floats:
+        values = self.questions.signs(kind, contrast) @ self.totals.corners.mean[LOG_ODDS]
+        return values * (1.0 if self.totals.all_probabilities else np.nan)
 
-
-def _log_odds(totals: Totals, name: str) -> Floats:
-    return totals.mean(name)[LOG_ODDS] * (1.0 if totals.all_probabilities else np.nan)
-
-
-def _effects(totals: Totals, design: Design, intervals: Floats) -> pd.DataFrame:
-    estimate = totals.mean("main.effect")[design.scale]
-    return pd.DataFrame(
-        {
-            **contrast_columns(design),
-            "estimate": estimate,
-            "relative": relative_importance(estimate),
-            "conf_low": intervals[1],
-            "conf_high": intervals[2],
-            "extrapolated": totals.mean("main.outside"),
-            "std_error": intervals[0],
-            "mean_absolute": totals.mean("main.absolute")[design.scale],
-            "estimate_logit": _log_odds(totals, "main.effect"),
-            "rows": totals.sums["main.rows"].astype(int),
-        }
-    )
-
-
-def _interactions(
-    totals: Totals, design: Design, tests: pd.DataFrame, alpha: float
-) -> pd.DataFrame:
-    names = [feature.name for feature in design.features]
-    labels = [feature.contrasts for feature in design.features]
-    cells = [
-        (number, names[j], names[k], first, second)
-        for number, (j, k) in enumerate(design.questions.pairs)
-        for first in labels[j]
-        for second in labels[k]
-    ]
-    number, name_1, name_2, first, second = (
-        map(list, zip(*cells, strict=True)) if cells else [[]] * 5
-    )
-    t, p = paired_t_test(totals.paper, totals.rounding)
-    adjusted = tests["p_adjusted"].to_numpy(dtype=float)[number]
-    return pd.DataFrame(
-        {
-            "feature_1": name_1,
-            "feature_2": name_2,
-            "joint": totals.mean("pair.joint")[design.scale],
-            "estimate": totals.mean("pair.corners")[design.scale],
-            "estimate_logit": _log_odds(totals, "pair.corners"),
-            "paper_contrast": np.where(totals.paper.weight > 0, totals.paper.mean, np.nan),
-            "paper_t": t,
-            "paper_p": p,
-            "p_value": tests["p_value"].to_numpy(dtype=float)[number],
-            "p_adjusted": adjusted,
-            "flagged": adjusted < alpha,
-            "contrast_1": first,
-            "contrast_2": second,
-            "note": tests["note"].to_numpy()[number],
-        }
-    )
-
-
-def _joint(totals: Totals, design: Design, intervals: Floats) -> pd.DataFrame:
-    features = design.features
-    cells = [
-        [
-            (features[i].name, features[i].contrasts[s - 1])
-            for i, s in zip(members, settings, strict=True)
+    def _cells(self, kind: Kind) -> list[list[tuple[Hashable, str]]]:
+        """For each row of a table, the name and the contrast of each feature that moves."""
+        named = [[(f.name, contrast) for contrast in f.contrasts] for f in self.features]
+        return [
+            [named[j][setting - 1] for j, setting in zip(estimand.members, corner, strict=True)]
+            for estimand in self.questions.of(kind)
+            for corner in estimand.reported
         ]
-        for members in design.questions.sets
-        for settings in high_settings(features, members)
-    ]
-    return pd.DataFrame(
-        {
-            "features": [tuple(name for name, _ in cell) for cell in cells],
-            "contrast": ["; ".join(f"{name} {label}" for name, label in cell) for cell in cells],
-            "estimate": totals.mean("set.joint")[design.scale],
-            "conf_low": intervals[1],
-            "conf_high": intervals[2],
-        }
-    )
+
+
+def stacked(tables: Sequence[pd.DataFrame], by: Subgroups) -> pd.DataFrame:
+    """The subgroups' tables as one, with a first column that names the subgroup."""
+    whole = pd.concat(dict(zip(by.labels, tables, strict=True)), names=["group"])
+    return whole.reset_index(level=0).reset_index(drop=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.wording import quantity
 
 
@@ -28,7 +28,7 @@ class Units:
         return "" if math.isnan(low) else f"{self.number(low)} to {self.number(high)}"
 
 
-def units_of(result: Explanation) -> Units:
+def units_of(result: EffectTables) -> Units:
     on_log_odds = result.record["scale"] == "log-odds"
     in_points = result.output == "probability" and not on_log_odds
     factor = 100 if in_points else 1
@@ -43,5 +43,5 @@ def units_of(result: Explanation) -> Units:
     return Units(factor, decimals, suffix, heading)
 
 
-def interval_name(result: Explanation) -> str:
+def interval_name(result: EffectTables) -> str:
     return f"{100 * (1 - result.record['alpha']):g}% interval"

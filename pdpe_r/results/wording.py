@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pdpe_r.data.frames import quoted
-
-if TYPE_CHECKING:
-    from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.effect_tables import EffectTables
 
 WIDTH = 96
 MOST_ROWS = 40
@@ -20,7 +17,7 @@ MOSTLY_CANCELLED = 0.5
 ADJUSTMENTS = {"holm": "Holm's method", "fdr": "the Benjamini-Hochberg method"}
 
 
-def quantity(result: "Explanation") -> str:
+def quantity(result: EffectTables) -> str:
     """What the estimates are changes in."""
     if result.output == "value":
         outcome = result.record["outcome"]
@@ -50,7 +47,7 @@ def text_table(table: pd.DataFrame) -> str:
     return f"{text}\n... and {rest:,} more rows in the table" if rest else text
 
 
-def summary(result: "Explanation") -> str:
+def summary(result: EffectTables) -> str:
     settings = result.record
     group = ["group"] if "group" in result.effects else []
     limits = ["conf_low", "conf_high"]
@@ -72,12 +69,12 @@ def summary(result: "Explanation") -> str:
         parts += ["Features moved together:", text_table(result.joint.drop(columns="features"))]
     if len(result.interactions):
         parts += _interactions(result, group)
-    if result.notes:
-        parts.append("\n".join(paragraph(f"- {note}") for note in result.notes))
+    if remarks := list(notes(result)):
+        parts.append("\n".join(paragraph(f"- {note}") for note in remarks))
     return "\n\n".join(parts)
 
 
-def _interactions(result: "Explanation", group: list[str]) -> list[str]:
+def _interactions(result: EffectTables, group: list[str]) -> list[str]:
     table = result.interactions
     names = [*group, "feature_1", "feature_2"]
     tested = len(table.loc[table["p_adjusted"].notna(), names].drop_duplicates())
@@ -102,7 +99,7 @@ def _interactions(result: "Explanation", group: list[str]) -> list[str]:
     )
 
 
-def notes(result: "Explanation") -> Iterator[str]:
+def notes(result: EffectTables) -> Iterator[str]:
     settings = result.record
     if len(result.interactions) and settings["outcome"] is None:
         yield "For p-values of the pairs, pass y. The paper_* columns are not valid tests."
@@ -114,7 +111,7 @@ def notes(result: "Explanation") -> Iterator[str]:
     yield from caveats(result)
 
 
-def caveats(result: "Explanation") -> Iterator[str]:
+def caveats(result: EffectTables) -> Iterator[str]:
     settings, effects = result.record, result.overall.effects
     if settings["failed_refits"]:
         reason = max(settings["refit_failures"], key=settings["refit_failures"].get)
@@ -159,7 +156,7 @@ def caveats(result: "Explanation") -> Iterator[str]:
         yield "The model predicts probabilities of exactly 0 or 1, so estimate_logit is undefined."
 
 
-def methods(result: "Explanation") -> str:
+def methods(result: EffectTables) -> str:
     settings = result.record
     rows = f"{settings['rows']:,} {'weighted ' if settings['weighted'] else ''}rows"
     sentences = [
@@ -200,7 +197,7 @@ def methods(result: "Explanation") -> str:
     return " ".join(sentences)
 
 
-def _moves(result: "Explanation") -> Iterator[str]:
+def _moves(result: EffectTables) -> Iterator[str]:
     continuous = [feature for feature in result.features if feature.kind == "continuous"]
     own = ", ".join(f"{f.name} by {f.step:.12g}" for f in continuous if not f.step_is_sd)
     if any(feature.step_is_sd for feature in continuous):

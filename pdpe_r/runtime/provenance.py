@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pdpe_r.networks.engine import Engine
-
 # Reported if loaded, since only then can they have shaped the numbers.
 LIBRARIES = (
     *("pdpe_r", "numpy", "pandas", "scipy", "numba", "sklearn", "statsmodels"),
@@ -33,7 +31,7 @@ class Record(Mapping[str, Any]):
         return repr(self._entries)
 
 
-def record(engine: Engine | None, **settings: Any) -> Record:
+def record(engine: Any, **settings: Any) -> Record:
     versions = {"python": platform.python_version()}
     for name in LIBRARIES:
         if version := getattr(sys.modules.get(name), "__version__", None):

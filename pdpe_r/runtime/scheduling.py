@@ -2,12 +2,22 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 # Starting worker processes takes about this long.
 WORKER_START_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run, and whether their progress shows."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: bool | None = None
 
 
 def jobs_for(seconds: float, jobs: int | None) -> int | None:

@@ -6,10 +6,9 @@ from os import PathLike
 from typing import Any, Literal
 
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.limits import check_limit
+from pdpe_r.data.limits import check_limit, whole_number
 from pdpe_r.errors import InputError
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.training import whole_number
 from pdpe_r.study.scenarios import PAPER_SCENARIOS, Scenario, as_scenario, read_scenarios
 
 PAPER = "Pseudo Datasets Perturbation Effect, Scientific Reports, doi 10.1038/s41598-025-28840-7"

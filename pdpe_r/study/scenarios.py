@@ -16,11 +16,10 @@ import pandas as pd
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.limits import MAX_ROWS, check_limit
+from pdpe_r.data.limits import MAX_ROWS, check_limit, whole_number
 from pdpe_r.errors import InputError
 from pdpe_r.networks.engine import Process
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.training import whole_number
 
 MAX_SCENARIO_FEATURES = 200
 MAX_SIMULATED_CELLS = 500_000_000

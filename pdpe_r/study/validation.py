@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.analysis.explaining import explain
-from pdpe_r.analysis.stages import add_products
+from pdpe_r.analysis.products import add_products
 from pdpe_r.arrays import Floats
+from pdpe_r.data.limits import whole_number
 from pdpe_r.errors import ConvergenceError
 from pdpe_r.networks.engine import Engine, Trained, Training
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.kernels.random import RRandom
 from pdpe_r.networks.logistic import fit_logistic
 from pdpe_r.networks.network import Network
-from pdpe_r.networks.training import read_training, whole_number
+from pdpe_r.networks.training import read_training
 from pdpe_r.r.session import call, call_for_object
 from pdpe_r.results.explanation import Summarised
 from pdpe_r.runtime.progress import progress_bar

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.data.features import Feature
-from pdpe_r.data.frames import as_column, as_frame, plain
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.frames import as_column, as_frame
+from pdpe_r.data.labels import label_text
 from pdpe_r.data.sample import read_weights
 from pdpe_r.errors import InputError
-from pdpe_r.networks.encoding import Column
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.networks.network import Network
 from pdpe_r.r.installation import scripts_folder
@@ -41,8 +40,8 @@ def verify_in_r(
     outcome = as_column(y, frame, "y")
     stored_as = {name: f"x{j + 1}" for j, name in enumerate(model.encoding_.names)}
     columns = model.encoding_.columns
-    data = pd.DataFrame({stored_as[c.name]: _as_numbers(c, frame[c.name]) for c in columns})
-    data["y"] = (outcome == target.modelled if target.classes else outcome).to_numpy(dtype=float)
+    data = pd.DataFrame({stored_as[c.name]: c.numbers(frame[c.name]) for c in columns})
+    data["y"] = (outcome == target.positive if target.classes else outcome).to_numpy(dtype=float)
     data["weight"] = read_weights(weights, frame)
     data.to_csv(folder / DATA, index=False)
 
@@ -53,7 +52,7 @@ def verify_in_r(
     tolerance = EFFECTS * max(1.0, data["y"].abs().max())
     plan = {
         "outcome": target.name,
-        "positive": label_text(target.modelled) if target.classes else None,
+        "positive": label_text(target.positive) if target.classes else None,
         "columns": [
             {
                 "name": str(column.name),
@@ -64,7 +63,7 @@ def verify_in_r(
             for column in columns
         ],
         **_training(members),
-        "other_class": bool(target.classes) and explanation.positive != target.modelled,
+        "other_class": bool(target.classes) and explanation.positive != target.positive,
         "log_odds": explanation.record["scale"] == "log-odds",
         "moves": [m for f in explanation.features for m in _moves(f, frame, data, stored_as)],
         "pairs": [
@@ -88,15 +87,6 @@ def verify_in_r(
         for check, column in (("Joint effects", "joint"), ("Interactions", "estimate")):
             agreement.compare(check + which, pairs[column], in_r["interactions"][column], tolerance)
     return agreement.table()
-
-
-def _as_numbers(column: Column, values: pd.Series) -> np.ndarray:
-    """A number as it is; a category as the number of its level, 0 for the baseline."""
-    if not column.levels:
-        return values.to_numpy(dtype=float)
-    number = {level: j + 1 for j, level in enumerate(column.levels)}
-    codes, distinct = pd.factorize(values)
-    return np.array([number.get(label_text(plain(label)), 0) for label in distinct])[codes]
 
 
 def _training(members: list[Network]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pdpe_r import InputError, explain
+from pdpe_r.data.family import read_family
 from pdpe_r.data.features import read_features
-from pdpe_r.data.outcome import read_outcome
 
 HOSTILE = ["a b", "1st", "if", "é", 'x); stop("no"); (', "<b>x</b>", "=1+1", "$x_1$"]
 
@@ -134,9 +134,10 @@ def test_pandas_polars_and_numpy_agree():
 
 @pytest.mark.parametrize("labels", [(0, 1), (False, True), ("No", "Yes"), (-1.0, 1.0)])
 def test_convention_decides_the_positive_class(X, labels):
-    outcome = read_outcome(list(labels[::-1]) * 60, X)
-    assert outcome.positive == labels[1]
-    assert outcome.values[:2].tolist() == [1, 0]
+    y = pd.Series(list(labels[::-1]) * 60)
+    family = read_family(y)
+    assert family.positive == labels[1]
+    assert family.numbers(y)[:2].tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -8,19 +8,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
+import pdpe_r
 from benchmarks.calibration_truths import TRUTHS
+from pdpe_r.data.family import read_family
 from pdpe_r.data.features import read_features
-from pdpe_r.data.outcome import read_outcome
+from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
+from pdpe_r.inference.estimates import adjusted
 from pdpe_r.inference.pair_tests import design, pair_p_values, search
-from pdpe_r.inference.pair_tests.table import adjusted
 
 
-def run(frame, y, pairs=None, **options):
+def run(frame, y, pairs=None, clusters=None, **options):
     """The results, indexed by "a:b" with the names in alphabetical order."""
-    features = read_features(frame).features
+    found = read_features(frame)
+    sample = Sample.read(frame, found, y, read_family(pd.Series(y)), cluster=clusters)
+    features = sample.features
     pairs = list(combinations(range(len(features)), 2)) if pairs is None else pairs
-    table = pair_p_values(frame, features, read_outcome(y, frame), pairs, **options)
+    table = pair_p_values(sample, pairs, **options)
     names = [":".join(sorted(features[j].name for j in pair)) for pair in pairs]
     return table.set_axis(names)
 
@@ -240,4 +244,4 @@ def test_false_discovery_and_holm_adjustments_match_statsmodels(p_values):
 
 def test_an_unknown_adjustment_is_refused():
     with pytest.raises(InputError, match="'holm' or 'fdr'"):
-        run(X, NOISE, adjust="sidak")
+        pdpe_r.explain(lambda rows: rows["a"], X, NOISE, adjust="sidak")

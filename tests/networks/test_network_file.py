@@ -69,9 +69,9 @@ def test_a_saved_network_holds_no_row(data):
         ({"centre": [0, None, 0]}, "damaged: 'centre'"),
         ({"spread": [1, 0, 1]}, "damaged"),
         ({"columns": 3}, "damaged"),
-        ({"outcome": {}}, "damaged: it lacks 'name'"),
+        ({"outcome": {}}, "damaged: it lacks 'classes'"),
         ({"outcome": {"name": "y", "classes": [0, 1], "modelled": 2}}, "damaged"),
-        ({"options": {"fit": 1}}, "no option 'fit'"),
+        ({"options": {"fit": 1}}, "argument 'fit'"),
     ],
 )
 def test_a_newer_or_damaged_document_is_refused(change, message):

@@ -12,7 +12,7 @@ from pdpe_r.cli.reading.columns import FEW_VALUES, Column, blank_out, read_colum
 from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import close_gaps
 from pdpe_r.data.frames import select_columns
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.data.screening import IDENTIFIER, reason_to_exclude
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError

@@ -12,7 +12,7 @@ from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.disguises import FEW_ROWS, numbers_of
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.outcome import in_order, label_text
+from pdpe_r.data.labels import in_order, label_text
 from pdpe_r.files.table import Table
 from pdpe_r.report.explain_account import as_option
 

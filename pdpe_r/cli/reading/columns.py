@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api import types
 
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.outcome import in_order, label_text
+from pdpe_r.data.labels import in_order, label_text
 from pdpe_r.data.screening import IDENTIFIER_NAME, TIME_TYPES
 from pdpe_r.errors import InputError
 from pdpe_r.files import cells

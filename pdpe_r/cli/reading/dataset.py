@@ -15,8 +15,9 @@ from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.columns import FEW_VALUES, Column
 from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import drop_incomplete_rows
+from pdpe_r.data.family import read_family
 from pdpe_r.data.frames import as_frame, quoted
-from pdpe_r.data.outcome import conventional_positive, in_order, label_text, read_outcome
+from pdpe_r.data.labels import conventional_positive, in_order, label_text
 from pdpe_r.data.screening import reason_to_exclude
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import spelling_key, tidy
@@ -62,7 +63,7 @@ def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
 
     treatment = _treatment(X, candidates, choices, account)
     if model is None:
-        positive = read_outcome(y, X, positive).positive
+        positive = read_family(y, positive).positive
         _treat_codes(X, treatment, account)
     else:
         unstated = (name for name in X if not choices.kind(name) and name not in choices.exclude)

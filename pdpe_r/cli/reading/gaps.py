@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from pdpe_r.cli.reading.disguises import code_counts, numbers_of
-from pdpe_r.data.outcome import label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.errors import InputError
 from pdpe_r.report.explain_account import Account, as_option
 

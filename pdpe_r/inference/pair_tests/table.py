@@ -9,8 +9,8 @@ import pandas as pd
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.features import Feature
 from pdpe_r.data.frames import quoted
-from pdpe_r.data.outcome import Outcome
-from pdpe_r.errors import InputError
+from pdpe_r.data.sample import Sample
+from pdpe_r.inference.estimates import adjusted
 from pdpe_r.inference.pair_tests import support
 from pdpe_r.inference.pair_tests.bases import Basis, continuous_basis, level_basis
 from pdpe_r.inference.pair_tests.design import Design, Pair, Term
@@ -30,29 +30,25 @@ MAX_PAIR_COLUMNS = 400
 
 
 def pair_p_values(
-    frame: pd.DataFrame,
-    features: Sequence[Feature],
-    outcome: Outcome,
-    pairs: Sequence[Pair],
+    sample: Sample,
+    pairs: Sequence[tuple[int, ...]],
     *,
     adjust: str = "holm",
-    clusters: Integers | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """`p_value`, `p_adjusted` and `note` for each pair of positions in `features`.
 
     Where the data cannot support the test, the p-values are NaN and the note says why.
     """
-    if adjust not in ("holm", "fdr"):
-        raise InputError(f"`adjust` must be 'holm' or 'fdr', not {adjust!r}.")
     ordered = [(min(pair), max(pair)) for pair in pairs]
     wanted = list(dict.fromkeys(ordered))
-    rows, left_out = _complete_rows(frame, features)
-    if clusters is not None:
-        rows = rows[np.argsort(clusters[rows], kind="stable")]
-        clusters = np.unique(clusters[rows], return_inverse=True)[1]
+    rows, left_out = _complete_rows(sample.frame, sample.features)
+    if sample.clusters is not None:
+        rows = rows[np.argsort(sample.clusters[rows], kind="stable")]
+    if left_out or sample.clusters is not None:
+        sample = sample.take(rows)
     with progress_bar("Testing pairs", len(wanted), progress) as advance:
-        results = _test(frame, features, outcome, wanted, rows, clusters, advance)
+        results = _test(sample, wanted, advance)
 
     p_values = np.array([p for p, _ in results], dtype=float)
     notes = ["; ".join(filter(None, [note, left_out])) for _, note in results]
@@ -65,18 +61,6 @@ def pair_p_values(
             "note": [notes[k] for k in take],
         }
     )
-
-
-def adjusted(p_values: Floats, method: str) -> Floats:
-    """Holm's or Benjamini and Hochberg's adjustment, over the pairs that have a p-value."""
-    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
-    ranks = np.arange(1, len(order) + 1)
-    result = np.full(len(p_values), np.nan)
-    if method == "holm":
-        result[order] = np.maximum.accumulate(p_values[order] * ranks[::-1])
-    else:
-        result[order] = np.minimum.accumulate((p_values[order] * len(order) / ranks)[::-1])[::-1]
-    return np.minimum(result, 1)
 
 
 def _complete_rows(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[Integers, str]:
@@ -93,16 +77,8 @@ def _complete_rows(frame: pd.DataFrame, features: Sequence[Feature]) -> tuple[In
     return rows, note if gaps else ""
 
 
-def _test(
-    frame: pd.DataFrame,
-    features: Sequence[Feature],
-    outcome: Outcome,
-    wanted: Sequence[Pair],
-    rows: Integers,
-    clusters: Integers | None,
-    advance: Advance,
-) -> list[tuple[float, str]]:
-    y, binary = outcome.values[rows], outcome.binary
+def _test(sample: Sample, wanted: Sequence[Pair], advance: Advance) -> list[tuple[float, str]]:
+    features, y, binary, clusters = sample.features, sample.y, sample.family.binary, sample.clusters
     if obstacle := support.data_obstacle(features, y, binary, clusters):
         return [(np.nan, obstacle)] * len(wanted)
 
@@ -110,7 +86,7 @@ def _test(
     size = min(support.count_cases(y, binary), np.inf if clusters is None else 3 * clusters[-1])
     curves = sum(feature.kind == "continuous" for feature in features)
     degree = int(np.clip(min(round(size**0.25), ROOMY_COLUMNS // max(curves, 1) - 1), *DEGREES))
-    bases = [_basis(f, f.numbers(frame)[rows], degree, y if binary else None) for f in features]
+    bases = [_basis(f, f.numbers(sample.frame), degree, y if binary else None) for f in features]
     design = Design(bases, clusters)
     if obstacle := support.design_obstacle(design):
         return [(np.nan, obstacle)] * len(wanted)

@@ -1,0 +1,69 @@
+"""The options that the verbs share, checked once. `explain` documents each."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Self
+
+import pandas as pd
+
+from pdpe_r.data.limits import MAX_REFITS, check_limit, whole_number
+from pdpe_r.effects.sums import LOG_ODDS, RESPONSE
+from pdpe_r.errors import InputError
+from pdpe_r.runtime.parallel import check_jobs
+from pdpe_r.runtime.scheduling import Workers
+
+SCALES = {"response": RESPONSE, "probability": RESPONSE, "log-odds": LOG_ODDS, "logit": LOG_ODDS}
+Pairs = Sequence[Sequence[Hashable]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Options:
+    positive: Hashable | None = None
+    steps: Mapping[Hashable, float] | None = None
+    kinds: Mapping[Hashable, str] | None = None
+    reference: Mapping[Hashable, Hashable] | None = None
+    groups: Mapping[Hashable, Sequence[Hashable]] | None = None
+    exclude: Collection[Hashable] = ()
+    by: Any = None
+    weights: Any = None
+    cluster: Any = None
+    pairs: str | Pairs | None = "all"
+    joint: Pairs = ()
+    scale: str = "response"
+    output: str | None = None
+    adjust: str = "holm"
+    alpha: float = 0.05
+    refits: int = 0
+    seed: int = 0
+    fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: bool | None = None
+    engine: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.scale not in SCALES:
+            raise InputError(f"scale must be 'response' or 'log-odds', not {self.scale!r}.")
+        if self.adjust not in ("holm", "fdr"):
+            raise InputError(f"adjust must be 'holm' or 'fdr', not {self.adjust!r}.")
+        if not (isinstance(self.alpha, Real) and 0 < float(self.alpha) < 1):
+            raise InputError(f"alpha must lie between 0 and 1, not {self.alpha!r}.")
+        for name in ("refits", "seed"):
+            object.__setattr__(self, name, whole_number(getattr(self, name), name, 0))
+        if self.refits == 1:
+            raise InputError("refits must be 0, or a whole number of 2 or more, not 1.")
+        check_limit(self.refits, MAX_REFITS, "refits", "A few hundred are enough.")
+        check_jobs(self.jobs)
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
+
+    @property
+    def scale_axis(self) -> int:
+        return SCALES[self.scale]
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.jobs, self.scheduler, self.progress)

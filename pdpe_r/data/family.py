@@ -1,0 +1,82 @@
+"""The kinds of outcome, each with its link, its noise and the words for it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy.special import expit, logit
+
+from pdpe_r.arrays import Floats
+from pdpe_r.data.frames import quoted
+from pdpe_r.data.labels import choose_positive, in_order
+from pdpe_r.errors import InputError
+
+
+@dataclass(frozen=True)
+class Family:
+    """A continuous outcome, and the base of the others. Every link is the canonical one."""
+
+    name: str
+    classes: tuple[Hashable, ...] = ()
+    # The class that counts as 1; every other counts as 0.
+    positive: Hashable | None = None
+
+    binary: ClassVar[bool] = False
+    regression: ClassVar[str] = "linear regression"
+
+    def numbers(self, labels: pd.Series) -> Floats:
+        return labels.to_numpy(dtype=float)
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
+
+    def mean(self, index: Floats) -> Floats:
+        return index
+
+    def variance(self, mean: Floats) -> Floats:
+        """Up to a constant. It is also the slope of the mean in the index."""
+        return np.ones_like(mean)
+
+
+class Binary(Family):
+    binary = True
+    regression = "logistic regression"
+
+    def numbers(self, labels: pd.Series) -> Floats:
+        return (labels == self.positive).to_numpy(dtype=float)
+
+    def link(self, mean: Floats) -> Floats:
+        return logit(mean)
+
+    def mean(self, index: Floats) -> Floats:
+        return expit(index)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+
+def read_family(labels: pd.Series, positive: Hashable | None = None) -> Family:
+    """Numbers with more than two values are continuous, unless `positive` names one of them."""
+    name = "y" if labels.name is None else str(labels.name)
+    if missing := labels.isna().sum():
+        raise InputError(f"The outcome {name!r} has {missing} missing value(s). Drop those rows.")
+    distinct = labels.unique()
+    if len(distinct) < 2:
+        raise InputError(
+            f"The outcome {name!r} has only one class, {quoted(distinct)}: "
+            "there is nothing to predict."
+        )
+    if len(distinct) > 2 and positive is None and types.is_numeric_dtype(labels.dtype):
+        if labels.abs().max() == float("inf"):
+            raise InputError(f"The outcome {name!r} has infinite values.")
+        return Family(name)
+    classes = tuple(in_order(distinct))
+    return Binary(name, classes, choose_positive(classes, positive))
+
+
+def holds_outcome(frame: pd.DataFrame, y: pd.Series) -> bool:
+    """Whether `frame` has a column of y's name and values, in whichever dtype."""
+    return y.name in frame.columns and frame[y.name].tolist() == y.tolist()
