@@ -14,7 +14,7 @@ from pdpe_r.data.features import indicators
 from pdpe_r.data.frames import describe_missing, plain, quoted, select_columns
 from pdpe_r.data.labels import conventional_positive, in_order, label_text
 from pdpe_r.data.limits import MAX_LEVELS, check_limit
-from pdpe_r.data.screening import nothing_left, reason_to_exclude
+from pdpe_r.data.screening import Reason, nothing_left, reason_to_exclude
 from pdpe_r.errors import InputError
 
 MAX_CELLS = 1_000_000_000

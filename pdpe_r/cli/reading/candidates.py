@@ -13,7 +13,7 @@ from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import close_gaps
 from pdpe_r.data.frames import select_columns
 from pdpe_r.data.labels import label_text
-from pdpe_r.data.screening import IDENTIFIER, reason_to_exclude
+from pdpe_r.data.screening import Reason, reason_to_exclude
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import MISSING, spelling_key, tidy
@@ -148,7 +148,7 @@ class Candidates:
         if reason := reason_to_exclude(values, overridden=False, has_step=False):
             return reason
         if disguises.is_named_identifier(values):
-            return IDENTIFIER
+            return Reason.IDENTIFIER
         if not len(numbers) and (count := values.nunique()) > MANY_LEVELS:
             return f"text with {count:,} different values; merge them, or state its kind to use it"
         return None
