@@ -7,7 +7,10 @@ from typing import Any, Self
 
 import pandas as pd
 
+from pdpe_r.data.family import Family
+from pdpe_r.data.features import FeatureSet, as_names, read_features
 from pdpe_r.data.limits import MAX_REFITS, check_limit, whole_number
+from pdpe_r.data.sample import Sample
 from pdpe_r.effects.sums import LOG_ODDS, RESPONSE
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.parallel import check_jobs
@@ -67,3 +70,25 @@ class Options:
     @property
     def workers(self) -> Workers:
         return Workers(self.jobs, self.scheduler, self.progress)
+
+    @property
+    def roles(self) -> dict[Hashable, str]:
+        """The columns that are named for a role, and so are no features."""
+        named = {"the weights": self.weights, "the cluster": self.cluster}
+        return {name: role for role, name in named.items() if isinstance(name, str | int)}
+
+    def sample(
+        self, frame: pd.DataFrame, y: Any, family: Family | None, unused: Mapping[Hashable, str]
+    ) -> Sample:
+        """`unused` gives the reason for each column that is no feature, beyond `exclude`."""
+        found = read_features(
+            frame,
+            steps=self.steps,
+            kinds=self.kinds,
+            reference=self.reference,
+            groups=self.groups,
+            exclude=[*as_names(self.exclude), *(name for name in unused if name in frame.columns)],
+        )
+        found = FeatureSet(found.features, {n: unused.get(n, r) for n, r in found.excluded.items()})
+        roles = {"weights": self.weights, "cluster": self.cluster, "by": self.by}
+        return Sample.read(frame, found, y, family, **roles)

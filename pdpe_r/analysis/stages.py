@@ -14,8 +14,9 @@ from pdpe_r.adapters.libraries import final_step, libraries_of
 from pdpe_r.analysis.explaining import explain_sample, learner_like
 from pdpe_r.analysis.first_fit import first_fit
 from pdpe_r.analysis.options import Options, Pairs
+from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.analysis.products import add_products
-from pdpe_r.analysis.reading import sample_for_fitting, sample_for_model
+from pdpe_r.analysis.reading import sample_for_model
 from pdpe_r.data.features import read_features
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.sample import Sample
