@@ -19,10 +19,6 @@ PROBABILITY_OBJECTIVES = {
 LABEL_OR_LOGIT_OBJECTIVES = {"binary:hinge", "binary:logitraw", "multi:softmax"}
 
 
-def is_booster(model: Any) -> bool:
-    return type(model).__name__ == "Booster" and bool(libraries_of(model) & {"xgboost", "lightgbm"})
-
-
 def booster_predictor(booster: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
     if "xgboost" in libraries_of(booster):
         name, predict, width = "an XGBoost model", booster.inplace_predict, booster.num_features()
@@ -35,11 +31,7 @@ def booster_predictor(booster: Any, frame: pd.DataFrame, positive: Hashable | No
         objective = header.get("objective", "custom").split()[0]
         class_count = header["num_class"]
     if objective in LABEL_OR_LOGIT_OBJECTIVES:
-        raise InputError(
-            f"The objective {objective!r} gives no probabilities. "
-            "Train with binary:logistic or multi:softprob."
-        )
-
+        raise InputError(f"{objective!r} gives no probabilities. Use a logistic or softprob one.")
     feed = feed_for(booster, frame, width)
     if objective not in PROBABILITY_OBJECTIVES:
         return value_predictor(predict, feed, name)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pdpe_r.adapters.libraries import libraries_of
 
+WRAPPED = ("best_estimator_", "regressor_")
 # A column's name, and its categories if the model lists them.
 Coded = tuple[str, Sequence[Any] | None]
 
@@ -65,11 +66,7 @@ def _names_out(step: Any, names: list[str]) -> list[str]:
 def _wrapped(model: Any) -> list[Any]:
     """The fitted models to which a meta-estimator hands its columns unchanged."""
     return [
-        *(
-            getattr(model, name)
-            for name in ("best_estimator_", "regressor_")
-            if hasattr(model, name)
-        ),
+        *(inner for name, inner in getattr(model, "__dict__", {}).items() if name in WRAPPED),
         *(fold.estimator for fold in getattr(model, "calibrated_classifiers_", ())[:1]),
         *getattr(model, "named_estimators_", {}).values(),
         *(inner for _, inner in getattr(model, "transformer_list", ())),

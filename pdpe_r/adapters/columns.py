@@ -30,7 +30,7 @@ def trained_names(model: Any) -> list[str]:
     """The column names that a model remembers; empty if it was trained on an array."""
     if "statsmodels" in libraries_of(model) and hasattr(model, "model"):
         exog = model.model.data.orig_exog
-        by_name = isinstance(exog, pd.DataFrame) and not getattr(model.model, "formula", None)
+        by_name = isinstance(exog, pd.DataFrame) and not hasattr(model.model, "formula")
         return [name for name in exog.columns if name != "const"] if by_name else []
     names = getattr(model, "feature_names_in_", getattr(model, "feature_names", None))
     if names is None and "lightgbm" in libraries_of(model) and hasattr(model, "feature_name"):

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 from scipy.special import expit
 
-from pdpe_r.adapters.boosters import booster_predictor, is_booster
+from pdpe_r.adapters.boosters import booster_predictor
 from pdpe_r.adapters.columns import trained_names
 from pdpe_r.adapters.estimators import estimator_predictor, function_predictor
 from pdpe_r.adapters.libraries import libraries_of
@@ -132,7 +132,7 @@ def _by_library(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> P
         return model.as_predictor(frame, positive)
     if "statsmodels" in libraries_of(model):
         return statsmodels_predictor(model, frame, positive)
-    if is_booster(model):
+    if type(model).__name__ == "Booster":
         return booster_predictor(model, frame, positive)
     if any(hasattr(model, method) for method in ("predict_proba", "predict", "fit")):
         return estimator_predictor(model, frame, positive)

@@ -21,9 +21,11 @@ def estimator_predictor(model: Any, frame: pd.DataFrame, positive: Hashable | No
         raise InputError(f"{name} is not fitted yet. Call its fit method first.")
     feed = feed_for(model, frame, getattr(model, "n_features_in_", None))
 
-    if getattr(last, "objective", None) in ("binary:hinge", "binary:logitraw"):
-        raise InputError(f"{last.objective!r} gives no probabilities. Train with binary:logistic.")
-    if hasattr(model, "predict_proba") and not _is_regressor(model):
+    if (objective := getattr(last, "objective", None)) in ("binary:hinge", "binary:logitraw"):
+        raise InputError(f"{objective!r} gives no probabilities. Train with binary:logistic.")
+    # A Pipeline that ends in a `Network` has `predict_proba` whatever its outcome.
+    kind = model.__sklearn_tags__().estimator_type if "sklearn" in libraries_of(model) else None
+    if hasattr(model, "predict_proba") and kind != "regressor":
         classes = getattr(model, "classes_", (0, 1))
         return class_predictor(model.predict_proba, feed, name, classes, positive)
     if hasattr(model, "classes_"):
@@ -77,15 +79,6 @@ def function_predictor(function: Any, positive: Hashable | None) -> Predictor:
     if is_predict and hasattr(owner, "get_params"):
         return Predictor(function, type(owner).__name__, "value")
     return Predictor(function, "a prediction function", positive=positive)
-
-
-def _is_regressor(model: Any) -> bool:
-    """A Pipeline that ends in a `Network` has `predict_proba` whatever its outcome."""
-    if "sklearn" not in libraries_of(model):
-        return False
-    from sklearn.base import is_regressor
-
-    return is_regressor(model)
 
 
 def is_unfitted(model: Any) -> bool:

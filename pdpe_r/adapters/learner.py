@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -12,8 +11,6 @@ import pandas as pd
 from pdpe_r.adapters.categories import categorical_flags
 from pdpe_r.adapters.columns import as_matrix, trained_names
 from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
-from pdpe_r.adapters.estimators import is_unfitted
-from pdpe_r.adapters.libraries import libraries_of
 from pdpe_r.data.labels import conventional_positive
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
@@ -47,9 +44,9 @@ class Learner:
 
 
 def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:
-    """A picklable function of X, y and a seed that returns a newly fitted model."""
+    """A function of X, y and a seed that returns a newly fitted model."""
     if fit is not None:
-        return partial(_call_fit, fit)
+        return lambda X, y, seed: fit(X, y)
     if not can_refit(model):
         raise InputError(
             f"This {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function "
@@ -62,7 +59,7 @@ def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = 
 
     by_position = hasattr(model, "n_features_in_") and not trained_names(model)
     # LightGBM is told of its categories in `fit`, so a clone does not know them.
-    flags = categorical_flags(model) if _is_fitted_lightgbm(model) else ()
+    flags = categorical_flags(model) if hasattr(model, "booster_") else ()
     coded = tuple(compress(trained_names(model), flags))
     return _CloneFit(clone(model), by_position, tuple(getattr(model, "classes_", ())), coded)
 
@@ -92,14 +89,6 @@ def _is_frozen(model: Any) -> bool:
         or (isinstance(part, str) and part == "prefit")
         for part in (model, *model.get_params().values())
     )
-
-
-def _is_fitted_lightgbm(model: Any) -> bool:
-    return "lightgbm" in libraries_of(model) and not is_unfitted(model)
-
-
-def _call_fit(fit: Callable[..., Any], X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
-    return fit(X, y)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Fitted statsmodels results, from a formula or from a matrix."""
 
-import re
+import ast
 from collections.abc import Hashable
 from typing import Any
 
@@ -24,26 +24,20 @@ def statsmodels_predictor(
     if any(getattr(model, term, None) is not None for term in ("offset", "exposure")):
         # Neither is a column of X, so statsmodels predicts without them.
         name += " (at an offset of 0 and an exposure of 1)"
-    feed = (
-        _formula_feed(model, frame)
-        if getattr(model, "formula", None)
-        else _matrix_feed(results, frame)
-    )
+    feed = (_formula_feed if hasattr(model, "formula") else _matrix_feed)(results, frame)
     classes = _classes(model)
     if classes is None:
         return value_predictor(results.predict, feed, name)
     return class_predictor(results.predict, feed, name, classes, positive)
 
 
-def _classes(model: Any) -> list[Hashable] | None:
+def _classes(model: Any) -> list[Any] | None:
     """The classes in the order of the predicted columns; one column is the second's."""
     kinds = {base.__name__ for base in type(model).__mro__}
     outcome = model.data.orig_endog
-    labels = [_level(column) for column in getattr(outcome, "columns", ())]
+    labels = [str(c).rpartition("[")[2].removesuffix("]") for c in getattr(outcome, "columns", ())]
     if kinds & {"MultinomialModel", "OrderedModel"}:
-        if len(labels) > 1:
-            return labels
-        return list(getattr(model, "labels", np.unique(outcome)))
+        return labels if len(labels) > 1 else list(getattr(model, "labels", np.unique(outcome)))
     if "BinaryModel" in kinds or type(getattr(model, "family", None)).__name__ == "Binomial":
         # A formula codes a text outcome as two columns, and the model predicts the first.
         coded = len(labels) == 2 and all("[" in str(column) for column in outcome.columns)
@@ -51,25 +45,22 @@ def _classes(model: Any) -> list[Hashable] | None:
     return None
 
 
-def _level(column: Hashable) -> Hashable:
-    bracketed = re.search(r"\[(.*)\]$", str(column))
-    return bracketed[1] if bracketed else column
-
-
-def _formula_feed(model: Any, frame: pd.DataFrame) -> Feed:
-    terms = str(model.formula).partition("~")[2]
-
-    def in_terms(label: Hashable) -> bool:
-        return bool(re.search(rf"(?<![\w.]){re.escape(str(label))}(?![\w.(])", terms))
-
-    trained_on = model.data.frame if hasattr(model.data.frame, "columns") else frame
-    columns = tuple(filter(in_terms, trained_on.columns))
-    coded = tuple(
-        column
-        for column in columns
-        if str(trained_on[column].dtype) == "category"
-        or re.search(rf"""\bC\(\s*(Q\(['"])?{re.escape(str(column))}['"]?\s*[,)]""", terms)
-    )
+def _formula_feed(results: Any, frame: pd.DataFrame) -> Feed:
+    data = results.model.data
+    spec = getattr(data, "model_spec", None) or data.design_info
+    if hasattr(spec, "factor_infos"):  # patsy's; the other is formulaic's
+        kinds = {factor.code: info.type for factor, info in spec.factor_infos.items()}
+    else:
+        kinds = {code: kind.value for code, (kind, _) in spec.encoder_state.items()}
+    known = getattr(data.frame, "columns", frame.columns)
+    trees = {code: ast.parse(repr(code) if code in known else code) for code in kinds}
+    nodes = {node for tree in trees.values() for node in ast.walk(tree)}
+    nodes -= {node.func for node in nodes if isinstance(node, ast.Call)}
+    named = {vars(node).get("id", vars(node).get("value")) for node in nodes}
+    columns = tuple(column for column in known if column in named and isinstance(column, str))
+    # C(age > 60) has levels, but age has none.
+    heads = {c.partition(",")[0].rstrip(")") for c, kind in kinds.items() if kind == "categorical"}
+    coded = tuple(c for c in columns if heads & {c, f"C({c}", f"C(Q({c!r}"})
     return Feed(columns, lambda rows: select_columns(rows, columns), coded)
 
 

@@ -97,9 +97,7 @@ def _infer_output(result: Any, width: int, outcome_is_classes: bool | None) -> s
         return "value"
     if last.startswith(SQUASHING):
         return "probability"
-    if width > 1 and last.startswith(("LogSoftmax", *AFFINE)):
-        return "logit"
-    if outcome_is_classes and last.startswith(AFFINE):
+    if (width > 1 or outcome_is_classes) and last.startswith(("LogSoftmax", *AFFINE)):
         return "logit"
     raise InputError(
         "Say what the PyTorch module returns: output='logit', 'probability' or 'value'."

@@ -348,3 +348,13 @@ def test_one_hot_columns_stay_a_group_for_a_model_that_encodes_them_again():
     table = pd.get_dummies(pd.DataFrame({"race": race, "sex": X.sex}))
     model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(table, y)
     assert [feature.name for feature in explain(model, table).features] == ["sex", "race"]
+
+
+@pytest.mark.parametrize("engine", ["patsy", "formulaic"])
+def test_a_formulas_columns_are_those_that_its_terms_read(engine, monkeypatch):
+    monkeypatch.setattr("statsmodels.formula.options.formula_engine", engine)
+    data = X.assign(y=y, log=X.dose**3, **{"the stage": X.index % 3})
+    terms = "np.log(age) + C(age > 60) + center(dose):sex + C(Q('the stage'), Treatment(1))"
+    result = explain(smf.logit(f"y ~ {terms}", data).fit(disp=0), data)
+    assert [f.kind for f in result.features] == [*["continuous"] * 2, "binary", "categorical"]
+    assert list(result.excluded) == ["y", "log"]
