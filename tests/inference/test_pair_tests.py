@@ -15,7 +15,7 @@ from pdpe_r.data.features import read_features
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
 from pdpe_r.inference.estimates import adjusted
-from pdpe_r.inference.pair_tests import design, pair_p_values, search
+from pdpe_r.inference.pair_tests import columns, pair_p_values, search
 
 
 def run(frame, y, pairs=None, clusters=None, **options):
@@ -126,8 +126,8 @@ def test_chunks_may_cut_through_clusters(binary, monkeypatch):
     frame, y = mixed(0, binary)
     clusters = np.maximum(np.arange(len(y)) // 7, 12)
     expected = run(frame, y, clusters=clusters)
-    monkeypatch.setattr(design, "CHUNK_CELLS", 1)
-    monkeypatch.setattr(design, "MIN_CHUNK_ROWS", 25)
+    monkeypatch.setattr(columns, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(columns, "MIN_CHUNK_ROWS", 25)
     np.testing.assert_allclose(run(frame, y, clusters=clusters).p_value, expected.p_value, 1e-6)
 
 

@@ -10,11 +10,13 @@ from scipy.special import ndtri
 
 from pdpe_r.arrays import Floats, Integers
 
-# Bins this narrow lose nothing, and let a row be held in two bytes a feature.
-BINS_PER_SD = 128
-# The prior SD of a straight line's coefficient, in log-odds. It binds only under separation.
-PRIOR_SD = 2.5
-MIN_LEVEL_ROWS = 10
+Limits = tuple[float, float]
+
+BINS_PER_SD = 128  # Bins this narrow lose nothing, and let a row be held in two bytes a feature.
+PRIOR_SD = 2.5  # Of a straight line's coefficient, in log-odds. It binds only under separation.
+MIN_LEVEL_ROWS = 10  # Fewer cannot carry a contrast's normal approximation.
+BOUND_SDS = 3  # Normal scores are bent flat from here, so that extreme ranks have little leverage.
+PRIOR_DECAY = 1.5  # Prior SDs fall as this power of the degree, as a smooth curve's terms do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def continuous_basis(values: Floats, degree: int) -> Basis:
     sizes = np.bincount(bin_of_value, counts)
     shares = sizes / len(values)
     degree = min(degree, len(steps) - 1)
-    powers = np.vander(np.tanh(steps / (3 * BINS_PER_SD)), degree + 1, increasing=True)
+    powers = np.vander(np.tanh(steps / (BOUND_SDS * BINS_PER_SD)), degree + 1, increasing=True)
     own_units = np.bincount(bin_of_value, counts * (distinct / np.ptp(distinct))) / sizes
     own_units -= shares @ own_units
     own_units /= np.sqrt(shares @ own_units**2)
@@ -65,26 +67,24 @@ def continuous_basis(values: Floats, degree: int) -> Basis:
     return Basis(
         bin_of_value.astype(np.uint16)[position],
         np.vstack([_orthonormal(powers, shares), own_units]),
-        PRIOR_SD * np.append(np.arange(1, degree + 1) ** -1.5, 1),
+        PRIOR_SD * np.append(np.arange(1, degree + 1) ** -PRIOR_DECAY, 1),
         straight=min(tested, 1),
         tested=tested,
         continuous=True,
     )
 
 
-def level_basis(values: Floats, events: Floats | None) -> Basis:
+def level_basis(values: Floats, y: Floats, limits: Limits) -> Basis:
     """Contrasts between the levels that can be tested, then a column for each other level.
 
-    A level can be tested if it has enough rows and, given binary `events`, both classes.
+    A level can be tested if it has enough rows and their mean outcome is within the `limits`.
     """
     codes = values.astype(np.intp)
     present = np.bincount(codes) > 0
     bins = (present.cumsum() - 1).astype(np.uint16)[codes]
     sizes = np.bincount(bins)
-    usable = sizes >= MIN_LEVEL_ROWS
-    if events is not None:
-        positives = np.bincount(bins, events)
-        usable &= (positives > 0) & (positives < sizes)
+    means = np.bincount(bins, y) / sizes
+    usable = (sizes >= MIN_LEVEL_ROWS) & (means > limits[0]) & (means < limits[1])
     indicators = np.eye(len(sizes))[:, np.argsort(~usable, kind="stable")]
     contrasts = max(int(usable.sum()) - 1, 0)
     indicators[:, 0] = usable if contrasts else 1

@@ -8,17 +8,17 @@ import numpy as np
 from scipy.special import chdtrc
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.inference.pair_tests.design import Pair, Term
-from pdpe_r.inference.pair_tests.null_model import NullModel
+from pdpe_r.inference.pair_tests.columns import Pair, Term
+from pdpe_r.inference.pair_tests.null_model import TINY, BinaryNull, NullModel
 
-# The share of the level spent on the plain product; the rest goes to its bends.
-PRODUCT_SHARE = 0.8
+PRODUCT_SHARE = 0.8  # Of the level, spent on the plain product; the rest goes to its bends.
 # A direction of which the null model explains all but this share is not there to be tested.
 MIN_FREE_SHARE = 1e-3
-# The chi-squared approximation errs only in the tail, so only smaller p-values are corrected.
-TAIL = 0.1
-STRIDES = (0.1, 0.4, 0.75, 1.0)
-BATCH_COLUMNS = 1024
+TAIL = 0.1  # Chi-squared errs only in the tail, so only smaller p-values are corrected.
+STRIDES = (0.1, 0.4, 0.75, 1.0)  # Parts of a Newton step, at which the likelihood is tried.
+BATCH_COLUMNS = 1024  # Pairs' columns tested in one pass over the rows; more only cost memory.
+ROUNDING = 1e-9  # A variance under this share of the total is rounding error.
+SINGULAR = 1e-10  # So is an eigenvalue under this share of the largest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Statistics:
     def tails(self) -> Floats:
         chi_squared = self.chi_squared.clip(0)
         # Tails too small for a float keep their order, which decides who enters the model first.
-        tails = np.maximum(chdtrc(self.freedom, chi_squared), 1e-300 / (1 + chi_squared))
+        tails = np.maximum(chdtrc(self.freedom, chi_squared), TINY / (1 + chi_squared))
         return np.where(self.freedom > 0, tails, 1.0)
 
     def p_values(self) -> Floats:
@@ -77,10 +77,10 @@ def retest_terms(null: NullModel) -> Iterator[tuple[Pair, float]]:
         variances = [tested @ covariance[block] @ tested.T for covariance in covariances]
         variances[0] -= np.diag(null.penalty[columns[: term.tested]])
         score, free = tested @ null.coefficients[columns], variances[0][None]
-        floor = np.array([np.trace(variances[0]) * 1e-9])
+        floor = np.array([np.trace(variances[0]) * ROUNDING])
         tests = [
             _statistics(score[None], variance[None], free, floor, term.straight).p_values()
-            for variance in variances[null.probability is None :]
+            for variance in (variances if isinstance(null, BinaryNull) else variances[1:])
         ]
         yield term.pair, float(np.max(tests))
 
@@ -94,8 +94,8 @@ def rough_ranking(null: NullModel, terms: Sequence[Term]) -> Integers:
         scores += (weighted[used] * null.residuals[rows]) @ x[used].T
         variances += weighted[used] ** 2 @ (x[used] ** 2).T
     left, right = position.T
-    variances *= null.residuals.var() if null.probability is None else 1
-    squares = scores[left, right] ** 2 / np.maximum(variances[left, right], 1e-300)
+    variances *= null.dispersion
+    squares = scores[left, right] ** 2 / np.maximum(variances[left, right], TINY)
     sizes = np.array([term.tested for term in terms])
     totals = np.add.reduceat(squares, sizes.cumsum() - sizes)
     return np.argsort(np.sqrt(sizes) - np.sqrt(totals))
@@ -118,16 +118,15 @@ def _test_batch(null: NullModel, factors: Integers, straight: int) -> Floats:
     free = variance - _grams(regression * np.sqrt(null.penalty), pairs)
     floor = MIN_FREE_SHARE * np.einsum("pii->p", gram[:, :straight, :straight]) / straight
 
-    tests = []
-    if null.probability is not None:
+    tests, sandwich = [], np.zeros_like(free)
+    if isinstance(null, BinaryNull):
+        sandwich += variance - free
         statistics = _statistics(score, variance, free, floor, straight)
         _correct_tails(statistics, null, factors, regression.reshape(pairs, columns, -1))
         statistics.chi_squared[:] *= null.residual_share
         tests.append(statistics.p_values())
     if null.needs_sandwich:
-        scores = _row_scores(null, factors, regression)
-        sandwich = variance - free if null.probability is not None else np.zeros_like(free)
-        for sums in null.design.sum_by_cluster(scores):
+        for sums in null.design.sum_by_cluster(_row_scores(null, factors, regression)):
             sandwich += _grams(sums, pairs)
         tests.append(_statistics(score, sandwich, free, floor, straight).p_values())
     # With few events a sandwich alone can be too small, so a clustered pair must pass both.
@@ -172,7 +171,7 @@ def _statistics(
         values, vectors = np.linalg.eigh(axes.mT @ variance[:, :size, :size] @ axes)
         axes = axes @ vectors
         along = (score[:, None, :size] @ axes)[:, 0]
-        along /= np.where(values > 1e-10 * np.abs(values[:, -1:]), values, np.inf)
+        along /= np.where(values > SINGULAR * np.abs(values[:, -1:]), values, np.inf)
         directions[part, :, :size] = np.vecdot(axes, along[:, None])
         ranks[part] = kept.sum(axis=1)
     directions[1] -= directions[0]
@@ -181,13 +180,12 @@ def _statistics(
 
 
 def _correct_tails(
-    statistics: Statistics, null: NullModel, factors: Integers, regression: Floats
+    statistics: Statistics, null: BinaryNull, factors: Integers, regression: Floats
 ) -> None:
     """Lower each large statistic to the likelihood ratio in its direction, if that is smaller.
 
     A few events in unlikely rows push a score far beyond its normal tail, but not the ratio.
     """
-    assert null.probability is not None
     part, pair = np.nonzero(statistics.tails() < TAIL)
     if not len(pair):
         return

@@ -1,26 +1,25 @@
 """Testing pairs while allowing for the interactions that the data do hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pdpe_r.arrays import Floats
 from pdpe_r.inference.pair_tests import support
-from pdpe_r.inference.pair_tests.design import Design, Pair, Term
-from pdpe_r.inference.pair_tests.null_model import NullModel, fit_binary, fit_least_squares
+from pdpe_r.inference.pair_tests.columns import NullColumns, Pair, Term
+from pdpe_r.inference.pair_tests.null_model import NullModel
 from pdpe_r.inference.pair_tests.scores import retest_terms, rough_ranking, score_tests
 from pdpe_r.runtime.progress import Advance
 
-# A pair joins the null model when it passes this level, Bonferroni-adjusted over all pairs.
-ENTRY_LEVEL = 0.05
+ENTRY_LEVEL = 0.05  # A pair joins the null model at this level, Bonferroni-adjusted over all pairs.
 # With more pairs than this, only the most promising are tested until the null model is settled.
 SHORTLIST = 120
 CROWDED = "the data hold more interactions than the test can allow for, so this may reflect another"
 
 
 @dataclass(frozen=True)
-class Findings:
+class SearchResult:
     p_values: dict[Pair, float]
     # Why pairs are absent from `p_values` or NaN, and a caution about the others.
     obstacle: str = support.TIED
@@ -28,29 +27,31 @@ class Findings:
 
 
 def search(
-    design: Design,
+    design: NullColumns,
     y: Floats,
-    binary: bool,
+    model: type[NullModel],
     terms: Sequence[Term],
     wanted: set[Pair],
     advance: Advance,
-) -> Findings:
+) -> SearchResult:
     """Test the `wanted` pairs, moving any of `terms` that clearly interacts into the null model.
 
     Left out of the model, a true interaction would make its neighbours look like interactions.
     """
     waiting = {term.pair: term for term in terms}
     if not wanted & waiting.keys():
-        return Findings({})
+        return SearchResult({})
     entered: dict[Pair, float] = {}
-    threshold, null, caution = ENTRY_LEVEL / len(terms), None, ""
+    threshold, null = ENTRY_LEVEL / len(terms), None
     while True:
         advance(0, f"allowing for {len(entered)} interaction(s)")
-        null = fit_binary(design, y, null) if binary else fit_least_squares(design, y)
+        null = model.fit(design, y, null)
         if null is None:
-            return Findings(entered if len(entered) == 1 else {}, "the null model did not converge")
-        if obstacle := support.fit_obstacle(null):
-            return Findings(_confirm(null, entered), obstacle)
+            return SearchResult(
+                entered if len(entered) == 1 else {}, "the null model did not converge"
+            )
+        if obstacle := null.obstacle():
+            return SearchResult(_confirm(null, entered), obstacle)
         shortlist = list(waiting.values())
         if len(shortlist) > SHORTLIST:
             shortlist = [shortlist[k] for k in rough_ranking(null, shortlist)[:SHORTLIST]]
@@ -64,11 +65,10 @@ def search(
                 advance()
             joining = _strongest(p_values, waiting, threshold, count, room)
         if not joining:
-            if entered and any(p < threshold for p in p_values.values()):
-                caution = CROWDED
-            return Findings(p_values | _confirm(null, entered), caution=caution)
+            caution = CROWDED if entered and any(p < threshold for p in p_values.values()) else ""
+            return SearchResult(p_values | _confirm(null, entered), caution=caution)
         entered |= {pair: p_values[pair] for pair in joining}
-        design = design.with_terms(waiting.pop(pair) for pair in joining)
+        design = replace(design, terms=(*design.terms, *map(waiting.pop, joining)))
 
 
 def _strongest(

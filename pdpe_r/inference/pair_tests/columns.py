@@ -1,7 +1,7 @@
 """The columns of the null model and of each pair's test, built a few thousand rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
 
@@ -13,8 +13,8 @@ from pdpe_r.inference.pair_tests.bases import PRIOR_SD, Basis
 Pair = tuple[int, int]
 
 INTERCEPT, LINK = 0, 1
-CHUNK_CELLS = 2**17
-MIN_CHUNK_ROWS = 1024
+CHUNK_CELLS = 2**17  # A megabyte, which stays in the cache.
+MIN_CHUNK_ROWS = 1024  # Shorter chunks spend their time in Python.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class NullColumns:
     """An intercept, a slot for the link's shape, each feature's basis, then each term."""
 
     bases: Sequence[Basis]
@@ -56,9 +56,6 @@ class Design:
     def prior_sd(self) -> Floats:
         main = np.concatenate([[np.inf, np.inf], *(basis.prior_sd for basis in self.bases)])
         return np.concatenate([main, *(main[t.factors].prod(1) / PRIOR_SD for t in self.terms)])
-
-    def with_terms(self, terms: Iterable[Term]) -> "Design":
-        return replace(self, terms=(*self.terms, *terms))
 
     def term(self, pair: Pair, most_columns: float) -> Term | None:
         """The pair's columns, without the bends if they are too many; None if the rest are too."""
