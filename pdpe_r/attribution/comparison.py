@@ -1,40 +1,60 @@
 """`compare`: PDPE beside SHAP, LIME, permutation importance and a regression."""
 
 import time
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from pdpe_r.adapters.dispatch import read_inputs
 from pdpe_r.analysis.explaining import explain
+from pdpe_r.arrays import Floats
 from pdpe_r.attribution import comparison_scores as scoring
-from pdpe_r.attribution.comparison_result import LABELS, Comparison
+from pdpe_r.attribution.comparison_result import LABELS, ComparisonTables
 from pdpe_r.attribution.lime_weights import lime_weights
 from pdpe_r.attribution.players import (
     Groups,
+    find_players,
     make_game,
     sample_positions,
     sample_rows,
 )
 from pdpe_r.attribution.shapley_result import Attributions
 from pdpe_r.attribution.shapley_values import BACKGROUND_ROWS, shapley
+from pdpe_r.data.family import Family
 from pdpe_r.data.features import Feature, as_names, check_names
 from pdpe_r.data.frames import as_column
 from pdpe_r.data.limits import MAX_SEED, whole_number
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
+from pdpe_r.results.explanation import Explanation
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.provenance import record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 NEEDS_OUTCOME = {"permutation": 10_000, "logistic": 100_000}  # The most rows that each uses.
 # Up to these many features, exact values cost about what the draws of iml's estimator do.
 EXACT_FEATURES, EXACT_NETWORK_FEATURES = 8, 12
 IML_SAMPLES = 1000
+
+
+class Comparison(ComparisonTables):
+    def plot(self) -> "Figure":
+        """Each method's relative importances, their agreement and their time."""
+        from pdpe_r.attribution.comparison_plots import comparison_plot
+
+        return comparison_plot(self)
+
+    def plot_row(self, label: Hashable) -> "Figure":
+        """`row(label)` as bars, a panel for each method. It shows that patient's values."""
+        from pdpe_r.attribution.comparison_plots import patient_plot
+
+        return patient_plot(self, label)
 
 
 def compare(
@@ -72,68 +92,39 @@ def compare(
             f"shapley_method must be 'exact', 'iml' or 'sampled', not {shapley_method!r}."
         )
     chosen, notes = _choose_methods(methods, y is not None)
-    frame, predictor, family = read_inputs(model, X, y, positive=positive, output=output)
-    values = family.numbers(as_column(y, frame, "y")) if family else np.empty(0)
+    read = partial(read_inputs, model, positive=positive, output=output)
+    frame, predictor, family = read(X, y)
     options: dict[str, Any] = {"steps": steps, "kinds": kinds, "reference": reference}
     started = time.perf_counter()
     explanation = explain(
         predictor, frame, pairs=None, groups=groups, exclude=exclude, progress=progress, **options
     )
-    features = explanation.features
-    seconds, used = {"pdpe": time.perf_counter() - started}, {"pdpe": len(frame)}
-    scores = {"pdpe": scoring.by_feature(explanation.effects["estimate"].to_numpy(), features)}
-
+    features, effects = explanation.features, explanation.effects["estimate"].to_numpy()
+    board = _Scoreboard(predictor, features, seed, notes)
+    board.enter("pdpe", scoring.by_feature(effects, features), frame, started)
     explainer = _RowExplainer(
-        partial(read_inputs, model, frame, y, positive=positive, output=output),
-        frame,
-        features,
-        shapley_method,
-        seed,
-        progress,
+        partial(read, frame, y), frame, features, shapley_method, seed, progress
     )
-    local = {}
     for method in chosen:
         positions = sample_positions(len(frame), NEEDS_OUTCOME.get(method, rows), seed)
-        sample = frame.iloc[positions]
-        if method not in NEEDS_OUTCOME:
-            # Imports and compilation are not the method's time.
-            explainer(method, sample.iloc[:1], predictor)
-        started = time.perf_counter()
-        if family is None or method not in NEEDS_OUTCOME:
-            local[method] = explainer(method, sample, predictor)
-            scores[method] = scoring.fair_summary(local[method], sample, features)
-        elif method == "permutation":
-            game = make_game(predictor, sample, sample.iloc[:1], _groups_of(features))
-            scores[method] = scoring.permutation_scores(game, values[positions], features, seed)
+        if family and method in NEEDS_OUTCOME:
+            values = family.numbers(as_column(y, frame, "y"))
+            board.against_outcome(method, frame.iloc[positions], values[positions], family)
         else:
-            try:
-                scores[method], remarks = scoring.regression_scores(
-                    sample, values[positions], family, features
-                )
-            except InputError as error:
-                notes.append(f"The regression is left out: {error}.")
-                continue
-            notes += remarks
-        seconds[method], used[method] = time.perf_counter() - started, len(sample)
-
-    if any(feature.kind == "categorical" for feature in features):
-        notes.append(
-            "A feature with three or more levels has no direction, and counts as positive."
-        )
-    notes += [f"{name!r} is not scored: {why}." for name, why in explanation.excluded.items()]
+            board.row_by_row(method, frame.iloc[positions], explainer)
     return Comparison(
-        scores=pd.DataFrame({"feature": [feature.name for feature in features], **scores}),
-        seconds=pd.Series(seconds, name="seconds"),
-        rows=pd.Series(used, name="rows"),
+        scores=pd.DataFrame({"feature": [feature.name for feature in features], **board.scores}),
+        seconds=pd.Series(board.seconds, name="seconds"),
+        rows=pd.Series(board.rows, name="rows"),
         explanation=explanation,
-        local=local,
-        notes=tuple(notes),
+        local=board.local,
+        notes=(*board.notes, *_feature_notes(explanation)),
         record=record(
             None,
             model=predictor.description,
             seed=seed,
             binary_outcome=family.binary if family else None,
-            shapley_method=local["shap"].record["method"] if "shap" in local else None,
+            shapley_method=board.local["shap"].record["method"] if "shap" in chosen else None,
         ),
         _frame=frame,
         _explain_rows=explainer,
@@ -172,11 +163,54 @@ class _RowExplainer:
 
     def _cheapest(self, predictor: Predictor) -> Literal["exact", "iml"]:
         groups = _groups_of(self.features)
-        count = len(predictor.columns or self.frame.columns) - sum(
-            len(g) - 1 for g in groups.values()
-        )
+        count = len(find_players(self.frame, predictor.columns, groups))
         most = EXACT_NETWORK_FEATURES if predictor.networks and not groups else EXACT_FEATURES
         return "exact" if count <= most else "iml"
+
+
+class _Scoreboard:
+    """Each method's scores, with the time and the rows that it took."""
+
+    def __init__(
+        self, predictor: Predictor, features: Sequence[Feature], seed: int, notes: list[str]
+    ) -> None:
+        self.predictor, self.features, self.seed, self.notes = predictor, features, seed, notes
+        self.scores: dict[str, Floats] = {}
+        self.seconds: dict[str, float] = {}
+        self.rows: dict[str, int] = {}
+        self.local: dict[str, Attributions] = {}
+
+    def enter(self, method: str, scores: Floats, rows: pd.DataFrame, started: float) -> None:
+        self.seconds[method] = time.perf_counter() - started
+        self.scores[method], self.rows[method] = scores, len(rows)
+
+    def row_by_row(self, method: str, rows: pd.DataFrame, explainer: _RowExplainer) -> None:
+        # Imports and compilation are not the method's time.
+        explainer(method, rows.iloc[:1], self.predictor)
+        started = time.perf_counter()
+        local = self.local[method] = explainer(method, rows, self.predictor)
+        self.enter(method, scoring.fair_summary(local, rows, self.features), rows, started)
+
+    def against_outcome(self, method: str, rows: pd.DataFrame, y: Floats, family: Family) -> None:
+        started = time.perf_counter()
+        if method == "permutation":
+            game = make_game(self.predictor, rows, rows.iloc[:1], _groups_of(self.features))
+            scores = scoring.permutation_scores(game, y, self.features, self.seed)
+        else:
+            try:
+                scores, remarks = scoring.regression_scores(rows, y, family, self.features)
+            except InputError as error:
+                self.notes.append(f"The regression is left out: {error}.")
+                return
+            self.notes += remarks
+        self.enter(method, scores, rows, started)
+
+
+def _feature_notes(explanation: Explanation) -> Iterator[str]:
+    if any(feature.kind == "categorical" for feature in explanation.features):
+        yield "A feature with three or more levels has no direction, and counts as positive."
+    for name, why in explanation.excluded.items():
+        yield f"{name!r} is not scored: {why}."
 
 
 def _groups_of(features: Sequence[Feature]) -> Groups:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from pdpe_r.attribution.comparison_result import LABELS, Comparison
+from pdpe_r.attribution.comparison_result import LABELS, ComparisonTables
 from pdpe_r.results.style import (
     BLUE,
     GREY,
@@ -32,7 +32,7 @@ COLOURS = dict(zip(LABELS, PALETTE, strict=False))
 SHAPES = dict(zip(LABELS, MARKERS, strict=False))
 
 
-def comparison_plot(result: Comparison, most: int = 15) -> Figure:
+def comparison_plot(result: ComparisonTables, most: int = 15) -> Figure:
     """Relative importance by feature; beside it, each method's agreement with PDPE and time."""
     shown, labels = result.largest(most), result.labels
     figure, grid = new_figure(
@@ -41,7 +41,7 @@ def comparison_plot(result: Comparison, most: int = 15) -> Figure:
     grid[1, 0].remove()
     axes = grid[0, 0]
     axes.set_subplotspec(axes.get_gridspec()[:, 0])
-    _feature_axis(axes, [as_text(name, 30) for name in shown["feature"]])
+    feature_axis(axes, [as_text(name, 30) for name in shown["feature"]])
     for number, (method, label) in enumerate(labels.items()):
         y = np.arange(len(shown)) + 0.75 * (number - (len(labels) - 1) / 2) / len(labels)
         axes.hlines(y, 0, shown[method], color=COLOURS[method], linewidth=0.8, alpha=0.5)
@@ -75,7 +75,7 @@ def comparison_plot(result: Comparison, most: int = 15) -> Figure:
     return figure
 
 
-def patient_plot(result: Comparison, label: Hashable, most: int = 12) -> Figure:
+def patient_plot(result: ComparisonTables, label: Hashable, most: int = 12) -> Figure:
     """One row's largest features, with a panel for each method and one scale for all."""
     table, methods = result.row(label), ["pdpe", *result.local]
     shown = table.loc[table[methods].abs().mean(axis=1).fillna(0).nlargest(most).index]
@@ -96,7 +96,7 @@ def patient_plot(result: Comparison, label: Hashable, most: int = 12) -> Figure:
     for axes, method in zip(grid.flat, methods, strict=True):
         values = shown[method].to_numpy()
         axes.barh(range(len(shown)), values, 0.62, color=np.where(values > 0, ORANGE, BLUE))
-        _feature_axis(axes, names)
+        feature_axis(axes, names)
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.set_xlabel(f"Change in {unit}")
         _title(axes, f"{LABELS[method]}\n{QUESTIONS[method]}")
@@ -114,7 +114,7 @@ def patient_plot(result: Comparison, label: Hashable, most: int = 12) -> Figure:
     return figure
 
 
-def _feature_axis(axes: Axes, names: list[str]) -> None:
+def feature_axis(axes: Axes, names: list[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -124,7 +124,7 @@ def _feature_axis(axes: Axes, names: list[str]) -> None:
 
 
 def _method_dots(axes: Axes, values: pd.Series, labels: dict[str, str], texts: list[str]) -> None:
-    _feature_axis(axes, [labels[method].replace(" ", "\n") for method in values.index])
+    feature_axis(axes, [labels[method].replace(" ", "\n") for method in values.index])
     for y, (method, text) in enumerate(zip(values.index, texts, strict=True)):
         axes.plot(values[method], y, SHAPES[method], color=COLOURS[method], markersize=6)
         axes.text(1.03, y, text, transform=axes.get_yaxis_transform(), va="center", fontsize=8.5)

@@ -1,8 +1,8 @@
-"""The result of `compare`."""
+"""What a comparison holds. Its plots are functions of this."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,6 @@ from pdpe_r.attribution.shapley_result import Attributions, by_player
 from pdpe_r.effects.sums import relative_importance
 from pdpe_r.errors import InputError
 from pdpe_r.results.explanation import Explanation, Summarised
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 LABELS = {
     "pdpe": "PDPE",
@@ -27,7 +24,7 @@ MOST_LISTED = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Summarised):
+class ComparisonTables(Summarised):
     # A `feature` column, then each method's score in its own units.
     scores: pd.DataFrame
     # By method: its time, after warming up, and the rows that it used.
@@ -107,18 +104,6 @@ class Comparison(Summarised):
             named = self.agreement.replace(dict.fromkeys(("method_1", "method_2"), self.labels))
             parts.append(f"Agreement\n{_as_text(named)}")
         return "\n\n".join([*parts, "\n".join([f"Time: {', '.join(costs)}.", *self.notes])])
-
-    def plot(self) -> "Figure":
-        """Each method's relative importances, their agreement and their time."""
-        from pdpe_r.attribution.comparison_plots import comparison_plot
-
-        return comparison_plot(self)
-
-    def plot_row(self, label: Hashable) -> "Figure":
-        """`row(label)` as bars, a panel for each method. It shows that patient's values."""
-        from pdpe_r.attribution.comparison_plots import patient_plot
-
-        return patient_plot(self, label)
 
 
 def _as_text(table: pd.DataFrame) -> str:

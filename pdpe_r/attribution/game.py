@@ -13,6 +13,7 @@ from pandas.api import types
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.frames import describe_missing, quoted
 from pdpe_r.effects.predictor import Predictor
+from pdpe_r.effects.stored import StoredTable
 from pdpe_r.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,26 +51,14 @@ class Game:
         self.players = players or {column: (column,) for column in rows.columns}
         self.row_count, self.background_count = len(rows), len(background)
         self.pool = _pool(rows, background)
+        self.rows, self.background = self.pool.iloc[: len(rows)], self.pool.iloc[len(rows) :]
         if missing := not predictor.missing and describe_missing(self.background):
             predictor = replace(predictor, missing=f"{missing} of the background")
         self.predictor = predictor
         self._batch = predictor.rows_per_call(rows.shape[1])
         owner = {column: j for j, group in enumerate(self.players.values()) for column in group}
         self._owners = [owner[column] for column in rows.columns]
-        self._columns = [
-            values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-            for _, values in self.pool.items()
-        ]
-        dtypes = {values.dtype for values in self._columns}
-        self._one_block = len(dtypes) == 1 and isinstance(self._columns[0], np.ndarray)
-
-    @property
-    def rows(self) -> pd.DataFrame:
-        return self.pool.iloc[: self.row_count]
-
-    @property
-    def background(self) -> pd.DataFrame:
-        return self.pool.iloc[self.row_count :]
+        self._stored = StoredTable(self.pool)
 
     @cached_property
     def codes(self) -> Integers:
@@ -89,7 +78,9 @@ class Game:
 
     def predict_taken(self, positions: Integers) -> Floats:
         """Rows in which each player's values come from its own line of `positions` in the pool."""
-        return self._predict(positions.shape[1], lambda values, j: values.take(positions[j]))
+        return self._predict(
+            positions.shape[1], lambda values, j, out: values.take(positions[j], 0, out, "clip")
+        )
 
     def walks(
         self, rows: Integers, picks: Integers, players: Integers, route: Route
@@ -107,20 +98,23 @@ class Game:
             yield part, walker.walk(*walks, route.seats) if walker else self._walk(*walks, route)
 
     @cached_property
-    def _network_walker(self) -> "NetworkWalker | None":
-        """The fast path, for a mean of networks whose inputs are the players."""
+    def network_inputs(self) -> Floats | None:
+        """Pool x players, if the model is a mean of networks whose inputs are the players."""
         if not self.predictor.networks or tuple(self.players) != self.predictor.columns:
             return None
-        if not all(types.is_numeric_dtype(values.dtype) for values in self._columns):
+        if not all(map(types.is_numeric_dtype, self.pool.dtypes)):
             return None
-        inputs = np.empty(self.pool.shape)
-        for j, name in enumerate(self.players):
-            inputs[:, j] = self.pool[name].to_numpy(dtype=float, na_value=np.nan)
-        if np.isnan(inputs).any():  # The model itself words the error.
+        inputs = self.pool[list(self.players)].to_numpy(dtype=float, na_value=np.nan).copy("C")
+        # The model itself words the error for a missing value.
+        return None if np.isnan(inputs).any() else inputs
+
+    @cached_property
+    def _network_walker(self) -> "NetworkWalker | None":
+        if self.network_inputs is None:
             return None
         from pdpe_r.attribution.network_walker import NetworkWalker
 
-        return NetworkWalker(self.predictor.networks, inputs)
+        return NetworkWalker(self.predictor.networks, self.network_inputs)
 
     def _walk(self, starts: Integers, ends: Integers, players: Integers, route: Route) -> Floats:
         seats = np.full((len(self.players), len(starts)), route.seat_count)
@@ -128,34 +122,26 @@ class Game:
         pairs, shared = np.stack([starts, ends]), (seats == seats[:, :1]).all(axis=1)
 
         def predict(present: NDArray[np.bool_]) -> Floats:
-            def choose(options: Any, player: int) -> Any:
+            def mix(values: np.ndarray, player: int, out: np.ndarray) -> None:
+                options, out = values[pairs], out.reshape(-1, len(starts))
                 if shared[player]:  # Copying whole lines is ten times as fast.
-                    return options.take(present[seats[player, 0]], axis=0).ravel()
-                return np.where(present[seats[player]].T, *options[::-1]).ravel()
-
-            def mix(values: Any, player: int) -> Any:
-                if isinstance(values, np.ndarray):
-                    return choose(values[pairs], player)
-                return values.take(choose(pairs, player))
+                    options.take(present[seats[player, 0]], 0, out, "clip")
+                else:
+                    out[:] = np.where(present[seats[player]].T, *options[::-1])
 
             return self._predict(len(starts) * present.shape[1], mix).reshape(-1, len(starts))
 
         points = range(0, route.present.shape[1], self._batch)
         return np.vstack([predict(route.present[:, at : at + self._batch]) for at in points])
 
-    def _predict(self, count: int, build: Callable[[Any, int], Any]) -> Floats:
-        columns = map(build, self._columns, self._owners)
-        if self._one_block:
-            # A model can then read the frame as an array without a copy.
-            block = np.empty((len(self._columns), count), self._columns[0].dtype)
-            for line, values in zip(block, columns, strict=True):
-                line[:] = values
-            frame = pd.DataFrame(block.T, dtype=block.dtype, copy=False)
-        else:
-            series = (pd.Series(values, dtype=values.dtype, copy=False) for values in columns)
-            frame = pd.DataFrame(dict(enumerate(series)), copy=False)
-        frame.columns = self.pool.columns
-        return self.predict(frame)
+    def _predict(self, count: int, write: Callable[[np.ndarray, int, Any], object]) -> Floats:
+        """`write(values, player, out)` fills one column. With "clip", `take` needs no buffer."""
+
+        def fill(columns: list[np.ndarray]) -> None:
+            for arguments in zip(self._stored.columns, self._owners, columns, strict=True):
+                write(*arguments)
+
+        return self.predict(self._stored.build(count, fill))
 
 
 def _pool(rows: pd.DataFrame, background: pd.DataFrame) -> pd.DataFrame:

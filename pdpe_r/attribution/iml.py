@@ -7,33 +7,24 @@ features and one of those rows, and brings in the explained row's features in th
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from numba import types
 
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.attribution.game import Game, Route
-from pdpe_r.effects.predictor import Predictor
 from pdpe_r.networks.kernels.compiling import ANY_MATRIX, kernel
 from pdpe_r.networks.kernels.random import RRandom
 
 WORDS = types.uint32[::1]
 ORDERS = types.uint16[:, ::1]
-TABLE = types.float64[:, ::1]
 # R takes 16 bits from each word, and two words for an index above this.
 ONE_WORD_LIMIT = 2**15
 BLOCK_DRAWS = 2**16
 
 
-def iml_shapley(
-    predictor: Predictor, rows: pd.DataFrame, background: pd.DataFrame, samples: int, seed: int
-) -> tuple[Floats, Floats]:
-    """iml's `phi` and `phi.var`, rows x features: one `set.seed`, then the rows in order."""
-    return replay(Game(predictor, rows, background), samples, seed, lambda _: None)
-
-
 def replay(
-    game: Game, samples: int, seed: int, advance: Callable[[float], object]
+    game: Game, samples: int, seed: int, advance: Callable[[float], object] = lambda _: None
 ) -> tuple[Floats, Floats]:
+    """iml's `phi` and `phi.var`, rows x players: one `set.seed`, then the rows in order."""
     count = len(game.players)
     draws = _Draws(seed, game.background_count, samples, count)
     route = Route(np.arange(count), count)
@@ -43,9 +34,9 @@ def replay(
         rows = np.arange(start, min(start + block, game.row_count))
         picks, orders = draws.take(len(rows))
         # Gains are summed from each row's first gain, which keeps their variance accurate.
-        firsts, sums, squares = np.zeros((3, len(rows), count))
+        firsts, sums, squares = moments = np.zeros((3, len(rows), count))
         for part, worth in game.walks(rows.repeat(samples), picks, orders, route):
-            _add_gains(worth, orders[part], part.start, samples, firsts, sums, squares)
+            _add_gains(worth, orders[part], part.start, samples, moments)
             advance(worth.shape[1] / samples)
         phi[rows] = firsts + sums / samples
         variance[rows] = np.maximum(squares - sums**2 / samples, 0) / (samples - 1 or np.nan)
@@ -127,19 +118,11 @@ def _deal(
             picks[row * samples + sample] = indices[row, drawn[count]]
 
 
-@kernel(ANY_MATRIX, ORDERS, types.int64, types.int64, TABLE, TABLE, TABLE)
-def _add_gains(
-    worth: Floats,
-    orders: Integers,
-    done: int,
-    samples: int,
-    firsts: Floats,
-    sums: Floats,
-    squares: Floats,
-) -> None:
+@kernel(ANY_MATRIX, ORDERS, types.int64, types.int64, types.float64[:, :, ::1])
+def _add_gains(worth: Floats, orders: Integers, done: int, samples: int, moments: Floats) -> None:
     row, sample = divmod(done, samples)
     for walk in range(len(orders)):
-        first, total, square = firsts[row], sums[row], squares[row]
+        first, total, square = moments[0, row], moments[1, row], moments[2, row]
         if sample == 0:
             for step in range(orders.shape[1]):
                 first[orders[walk, step]] = worth[step + 1, walk] - worth[step, walk]

@@ -11,14 +11,9 @@ from pandas.api import types
 from pdpe_r.adapters.dispatch import read_inputs
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.attribution.game import Game
-from pdpe_r.attribution.players import (
-    Groups,
-    make_game,
-    read_background,
-    sample_rows,
-)
-from pdpe_r.attribution.shapley_result import Attributions, by_player, labelled
-from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
+from pdpe_r.attribution.players import Groups, make_game, read_background, sample_rows
+from pdpe_r.attribution.shapley_result import Attributions, labelled
+from pdpe_r.data.limits import check_limit
 from pdpe_r.runtime.optional import require
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
@@ -31,12 +26,10 @@ MAX_NEIGHBOUR_CELLS = 2**25
 def lime_weights(
     model: Any,
     X: Any,
-    background: Any = None,
+    background: Any,
     seed: int = 0,
     *,
     samples: int = 5000,
-    positive: Hashable | None = None,
-    output: str | None = None,
     groups: Groups | None = None,
     categorical: Collection[Hashable] = (),
     progress: bool | None = None,
@@ -48,28 +41,19 @@ def lime_weights(
     drawn from the background's rows in that quartile. Missing values are a level of their own.
     `categorical` names numeric columns whose values are levels.
     """
-    seed, samples = whole_number(seed, "seed", 0, MAX_SEED), whole_number(samples, "samples", 2)
-    frame, predictor, _ = read_inputs(model, X, positive=positive, output=output)
-    others = frame if background is None else read_background(background, frame)
+    frame, predictor, _ = read_inputs(model, X)
+    others = read_background(background, frame)
     game = make_game(predictor, frame, sample_rows(others, MOST_BACKGROUND_ROWS, seed), groups)
     cells = samples * game.pool.shape[1]
     check_limit(cells, MAX_NEIGHBOUR_CELLS, "samples times columns", "Use fewer samples.")
     prediction = game.predict(game.rows)
     with progress_bar("LIME", len(frame), progress) as advance:
         values = _explain_rows(game, _bins(game, categorical), samples, seed, advance)
-    data = by_player(frame, game.players)
+    facts = {"model": predictor.description, "positive": predictor.positive}
     return Attributions(
-        values=labelled(values, game.players, data),
-        data=data,
-        prediction=pd.Series(prediction, frame.index, name="prediction"),
+        **labelled(frame, game.players, prediction, values=values),
         title="LIME weights",
-        record=record(
-            None,
-            model=predictor.description,
-            positive=predictor.positive,
-            seed=seed,
-            samples=samples,
-        ),
+        record=record(None, **facts, seed=seed, samples=samples),
     )
 
 

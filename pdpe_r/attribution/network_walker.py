@@ -8,11 +8,12 @@ from numba import types
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.networks.kernels.compiling import inner, kernel
-from pdpe_r.networks.kernels.forward import TABLE, WORK_PER_CALL, propagate, stack
+from pdpe_r.networks.kernels.forward import STACK, TABLE, WORK_PER_CALL, propagate, stack
 from pdpe_r.networks.kernels.lanes import LANES, aligned_zeros, load, store
 
 POSITIONS = types.int64[::1]
 PLAYERS = types.Array(types.uint16, 2, "A", readonly=True)
+WALKS = TABLE, POSITIONS, POSITIONS, PLAYERS, POSITIONS
 # Predictions in one call, so that they are still in the cache when they are summed.
 CACHED_PREDICTIONS = 2**16
 
@@ -26,22 +27,7 @@ def _all_alike(players: Integers) -> bool:
     return True
 
 
-@kernel(
-    TABLE,
-    POSITIONS,
-    POSITIONS,
-    PLAYERS,
-    POSITIONS,
-    TABLE,
-    TABLE,
-    POSITIONS,
-    types.boolean,
-    TABLE,
-    TABLE,
-    TABLE,
-    types.int64,
-    types.int64,
-)
+@kernel(*WALKS, *STACK, TABLE, TABLE, TABLE, types.int64, types.int64)
 def _add_walks(
     pool: Floats,
     starts: Integers,
@@ -110,14 +96,11 @@ class NetworkWalker:
         totals = aligned_zeros(length, -(-len(starts) // LANES) * LANES)
         # Only a single block of walks is ever cut short, and it resumes from `nodes`.
         stride = length if len(starts) > LANES else self._affordable // LANES
+        walks = self._pool, starts, ends, players, seats
+        work = self._nodes, self._spare, totals.reshape(-1, LANES)
         for alike in self._stacks:
             for step in range(0, length, stride):
-                _add_walks(
-                    *(self._pool, starts, ends, players, seats),
-                    *(alike.scaling, alike.weights, alike.sizes, alike.linear_output),
-                    *(self._nodes, self._spare, totals.reshape(-1, LANES)),
-                    *(step, min(step + stride, length)),
-                )
+                _add_walks(*walks, *alike.arguments, *work, step, min(step + stride, length))
         if self._network_count > 1:
             totals /= self._network_count
         return totals[:, : len(starts)]

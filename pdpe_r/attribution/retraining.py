@@ -19,11 +19,11 @@ from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Refit, refitter
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution.players import Groups, find_players, read_background
-from pdpe_r.attribution.shapley_result import ShapleyValues, by_player, labelled
+from pdpe_r.attribution.shapley_result import ShapleyValues, labelled
 from pdpe_r.attribution.subsets import Subsets, plan_subsets
 from pdpe_r.data.frames import as_column, as_frame, quoted, select_columns
 from pdpe_r.errors import ConvergenceError, InputError, PdpeError
-from pdpe_r.runtime.parallel import check_jobs, run_tasks
+from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 from pdpe_r.runtime.scheduling import in_task_order, jobs_for
@@ -39,8 +39,8 @@ class _Trainer:
     rows: pd.DataFrame
     players: Sequence[tuple[Hashable, ...]]
     seed: int
-    positive: Hashable | None
-    output: str | None
+    # `positive` and `output`, as in `explain`.
+    reading: dict[str, Any]
 
     def fit(self, columns: list[Hashable]) -> tuple[Any, int]:
         """The model, and how many seeds failed before one converged."""
@@ -64,103 +64,95 @@ class _Trainer:
         columns = list(chain(*compress(self.players, subset)))
         model, failures = self.fit(columns)
         rows = self.rows[columns]
-        predictor = as_predictor(model, rows, positive=self.positive, output=self.output)
-        return predictor(rows).astype(float), failures
+        return as_predictor(model, rows, **self.reading)(rows).astype(float), failures
 
 
-def retraining_shapley(
-    model: Any,
-    X: Any,
-    background: Any,
-    y: Any,
-    *,
-    fit: Callable[..., Any] | None,
-    seed: int,
-    orders: int,
-    positive: Hashable | None,
-    output: str | None,
-    groups: Groups | None,
-    jobs: int | None,
-    progress: bool | None,
-) -> ShapleyValues:
+class Retraining:
     """A fitted `model` stands for the full set, so the values add up to its own prediction."""
-    if y is None:
-        raise InputError(
-            "method='retrain' fits models, so it needs `y`: the outcome of the background rows or, "
-            "with no background, of X."
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        background: Any,
+        y: Any,
+        fit: Callable[..., Any] | None,
+        groups: Groups | None,
+        seed: int,
+        reading: dict[str, Any],
+    ) -> None:
+        if y is None:
+            raise InputError(
+                "method='retrain' fits models, so it needs `y`: the outcome of the background rows "
+                "or, with no background, of X."
+            )
+        refit = refitter(model, fit)
+        reading = reading | {"positive": chosen_positive(model, reading["positive"])}
+        is_fitted = model is not None and not is_unfitted(model)
+        frame, full = read_inputs(model, X, **reading)[:2] if is_fitted else (as_frame(X), None)
+        training = frame if background is None else read_background(background, frame)
+        target = as_column(y, training, "y")
+        self.frame, self.family = frame, read_model_family(target, full, reading["positive"])
+
+        trained_on = full.columns if full else None
+        rows = select_columns(frame, trained_on or list(frame.columns))
+        training = select_columns(training, list(rows.columns))
+        self.players = find_players(rows, trained_on, groups)
+        # A model learns nothing from a constant, and many refuse to be fitted to one alone.
+        varies = training.nunique(dropna=False) > 1
+        active = {name: group for name, group in self.players.items() if varies[list(group)].any()}
+        if not active:
+            raise InputError("Every column of the training rows is constant.")
+        trainer = _Trainer(refit, training, target, rows, [], seed, reading)
+        if full is None:
+            rows = rows[list(chain(*active.values()))]
+            full = as_predictor(trainer.fit(list(rows.columns))[0], rows, **reading)
+            used = set(full.columns or rows.columns)
+            active = {name: group for name, group in active.items() if used & set(group)}
+        self.trainer = replace(trainer, players=list(active.values()))
+        self.active, self.full, self.prediction = list(active), full, full(rows).astype(float)
+        self.base, self.retried = float(self.family.numbers(target).mean()), 0
+
+    def shapley(self, orders: int, jobs: int | None, progress: bool | None) -> ShapleyValues:
+        plan = plan_subsets(len(self.active), orders, self.trainer.seed)
+        with closing(self._worth(plan.subsets, jobs, progress)) as stream:
+            values, std_error = plan.estimate(stream, len(self.frame))
+        notes = [f"{self.retried} fit(s) converged only from a later seed."] if self.retried else []
+        if idle := [name for name in self.players if name not in self.active]:
+            notes.append(f"No fit uses {quoted(idle)}: constant, or left out by the model.")
+        if std_error is not None:
+            notes.append(
+                f"The values are sampled, from {len(plan.subsets):,} subsets: see std_error."
+            )
+        arrays = {"values": values, "std_error": std_error}
+        return ShapleyValues(
+            **labelled(self.frame, self.players, self.prediction, self.active, **arrays),
+            base=self.base,
+            title="Shapley values (retrain)",
+            notes=tuple(notes),
+            record=record(
+                None,
+                model=self.full.description,
+                positive=self.family.positive,
+                method="retrain",
+                seed=self.trainer.seed,
+                subsets=len(plan.subsets),
+                training_rows=len(self.trainer.training),
+                feature_order=tuple(self.active),
+            ),
         )
-    check_jobs(jobs)
-    refit, full = refitter(model, fit), None
-    positive = chosen_positive(model, positive)
-    if model is not None and not is_unfitted(model):
-        frame, full, _ = read_inputs(model, X, positive=positive, output=output)
-    else:
-        frame = as_frame(X)
-    training = frame if background is None else read_background(background, frame)
-    target = as_column(y, training, "y")
-    family = read_model_family(target, full, positive)
 
-    trained_on = full.columns if full else None
-    rows = select_columns(frame, trained_on or list(frame.columns))
-    training = select_columns(training, list(rows.columns))
-    players = find_players(rows, trained_on, groups)
-    # A model learns nothing from a constant, and many refuse to be fitted to one alone.
-    varies = training.nunique(dropna=False) > 1
-    active = {name: columns for name, columns in players.items() if varies[list(columns)].any()}
-    if not active:
-        raise InputError("Every column of the training rows is constant.")
-    trainer = _Trainer(refit, training, target, rows, [], seed, positive, output)
-    given = rows
-    if full is None:
-        given = rows[list(chain(*active.values()))]
-        fitted, _ = trainer.fit(list(given.columns))
-        full = as_predictor(fitted, given, positive=positive, output=output)
-        used = set(full.columns or given.columns)
-        active = {name: columns for name, columns in active.items() if used & set(columns)}
-    trainer = replace(trainer, players=list(active.values()))
-    plan = plan_subsets(len(active), orders, seed)
-    subsets, prediction = plan.subsets, full(given).astype(float)
-    base = float(family.numbers(target).mean())
-
-    retried = 0
-
-    def worth() -> Generator[Floats, None, None]:
-        nonlocal retried
-        yield np.full(len(rows), base)
-        with progress_bar("Retraining", len(subsets) - 2, progress) as advance:
-            for values, failures in _fit_all(trainer, subsets[1:-1], jobs, bool(full.networks)):
-                retried += failures > 0
+    def _worth(
+        self, subsets: Subsets, jobs: int | None, show: bool | None
+    ) -> Generator[Floats, None, None]:
+        yield np.full(len(self.frame), self.base)
+        fits = _fit_all(self.trainer, subsets[1:-1], jobs, threads=bool(self.full.networks))
+        with progress_bar("Retraining", len(subsets) - 2, show) as advance:
+            for values, failures in fits:
+                self.retried += failures > 0
                 advance()
                 yield values
-        yield prediction
-
-    with closing(worth()) as stream:
-        values, std_error = plan.estimate(stream, len(rows))
-    notes = [f"{retried} fit(s) converged only from a later seed."] if retried else []
-    if idle := [name for name in players if name not in active]:
-        notes.append(f"No fit uses {quoted(idle)}: constant, or left out by the model.")
-    if std_error is not None:
-        notes.append(f"The values are sampled, from {len(subsets):,} subsets: see std_error.")
-    data = by_player(frame, players)
-    return ShapleyValues(
-        values=labelled(values, active, data),
-        std_error=None if std_error is None else labelled(std_error, active, data),
-        data=data,
-        prediction=pd.Series(prediction, frame.index, name="prediction"),
-        base=base,
-        title="Shapley values (retrain)",
-        notes=tuple(notes),
-        record=record(
-            None,
-            model=full.description,
-            positive=family.positive,
-            method="retrain",
-            seed=seed,
-            subsets=len(subsets),
-            training_rows=len(training),
-            feature_order=tuple(active),
-        ),
-    )
+        yield self.prediction
 
 
 def _fit_all(

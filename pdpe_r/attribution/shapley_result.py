@@ -94,12 +94,24 @@ def by_player(frame: pd.DataFrame, players: Mapping[Hashable, Sequence[Hashable]
     return table[names]
 
 
-def labelled(values: Floats, players: Iterable[Hashable], data: pd.DataFrame) -> pd.DataFrame:
-    """Rows x players as a table shaped like `data`. A feature that did not play gets 0."""
-    table = pd.DataFrame(
-        values, data.index, pd.Index(list(players), tupleize_cols=False), copy=False
-    )
-    return table.reindex(columns=data.columns, fill_value=0.0)
+def labelled(
+    frame: pd.DataFrame,
+    players: Mapping[Hashable, Sequence[Hashable]],
+    prediction: Floats,
+    playing: Iterable[Hashable] = (),
+    **arrays: Floats | None,
+) -> dict[str, Any]:
+    """The tables of `Attributions`, from arrays of rows x players.
+
+    Where only some are `playing`, the arrays have a column for each of those, and the rest get 0.
+    """
+    data, names = by_player(frame, players), pd.Index(list(playing or players), tupleize_cols=False)
+    tables = {"data": data, "prediction": pd.Series(prediction, frame.index, name="prediction")}
+    for name, values in arrays.items():
+        if values is not None:
+            table = pd.DataFrame(values, frame.index, names, copy=False)
+            tables[name] = table.reindex(columns=data.columns, fill_value=0.0)
+    return tables
 
 
 def _as_numbers(values: pd.Series) -> Floats:

@@ -1,7 +1,6 @@
 """Shapley values of any model: exact, as iml samples them, as shap does, or by retraining."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -10,20 +9,16 @@ from pdpe_r.adapters.dispatch import read_inputs
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution.exact import exact_shapley
 from pdpe_r.attribution.game import Game
-from pdpe_r.attribution.players import (
-    Groups,
-    make_game,
-    read_background,
-    sample_rows,
-)
-from pdpe_r.attribution.retraining import retraining_shapley
+from pdpe_r.attribution.iml_in_r import run_iml
+from pdpe_r.attribution.players import Groups, make_game, read_background, sample_rows
+from pdpe_r.attribution.retraining import Retraining
 from pdpe_r.attribution.sampled import sampled_shapley
-from pdpe_r.attribution.shapley_result import ShapleyValues, by_player, labelled
+from pdpe_r.attribution.shapley_result import ShapleyValues, labelled
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
 from pdpe_r.errors import InputError
-from pdpe_r.networks.engine import Engine
 from pdpe_r.networks.engines import choose_engine
+from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 
@@ -71,32 +66,17 @@ def shapley(
     """
     _check_options(method, samples, engine, {"y": y, "fit": fit})
     seed = whole_number(seed, "seed", 0, MAX_SEED)
-    if samples is None:
-        samples = DEFAULT_SAMPLES[method]
-    else:
+    if samples is not None:
         samples = whole_number(samples, "samples", 2, MAX_SAMPLES)
+    samples = samples or DEFAULT_SAMPLES[method]
+    reading: dict[str, Any] = {"positive": positive, "output": output}
     if method == "retrain":
-        return retraining_shapley(
-            model,
-            X,
-            background,
-            y,
-            fit=fit,
-            seed=seed,
-            orders=samples,
-            positive=positive,
-            output=output,
-            groups=groups,
-            jobs=jobs,
-            progress=progress,
-        )
+        check_jobs(jobs)
+        retraining = Retraining(model, X, background, y, fit, groups, seed, reading)
+        return retraining.shapley(samples, jobs, progress)
 
-    frame, predictor, _ = read_inputs(model, X, positive=positive, output=output)
-    others = frame if background is None else read_background(background, frame)
-    notes = []
-    if background is None and method != "iml" and len(frame) > BACKGROUND_ROWS:
-        others = sample_rows(frame, BACKGROUND_ROWS, seed)
-        notes.append(f"The background is {BACKGROUND_ROWS} random rows of X.")
+    frame, predictor, _ = read_inputs(model, X, **reading)
+    others, notes = _background(background, frame, method, seed)
     game = make_game(predictor, frame, others, groups)
     _check_size(game, method, samples)
     if background is None and len(frame) == 1:
@@ -105,29 +85,12 @@ def shapley(
         )
     in_r = choose_engine(engine) if engine == "r" else None
     prediction, base = game.predict(game.rows), game.predict(game.background).mean()
-
-    variance = None
-    with progress_bar("Shapley values", len(frame), progress) as advance:
-        if method == "exact":
-            values = exact_shapley(game, advance)
-        elif method == "sampled":
-            values = sampled_shapley(game, samples, seed, advance)
-        elif in_r:
-            values, variance = _run_iml(in_r, game, samples, seed)
-        else:
-            from pdpe_r.attribution.iml import replay
-
-            values, variance = replay(game, samples, seed, advance)
-
-    data = by_player(frame, game.players)
+    values, variance = _play(game, method, samples, seed, engine, progress)
     return ShapleyValues(
-        values=labelled(values, game.players, data),
-        variance=None if variance is None else labelled(variance, game.players, data),
-        data=data,
-        prediction=pd.Series(prediction, frame.index, name="prediction"),
+        **labelled(frame, game.players, prediction, values=values, variance=variance),
         base=float(base),
         title=f"Shapley values ({method})",
-        notes=tuple(notes),
+        notes=notes,
         record=record(
             in_r,
             model=predictor.description,
@@ -139,6 +102,34 @@ def shapley(
             feature_order=tuple(game.players),
         ),
     )
+
+
+def _background(
+    given: Any, frame: pd.DataFrame, method: str, seed: int
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rows, and a note if they were drawn."""
+    if given is not None:
+        return read_background(given, frame), ()
+    if method == "iml" or len(frame) <= BACKGROUND_ROWS:
+        return frame, ()
+    note = f"The background is {BACKGROUND_ROWS} random rows of X."
+    return sample_rows(frame, BACKGROUND_ROWS, seed), (note,)
+
+
+def _play(
+    game: Game, method: str, samples: int, seed: int, engine: str, progress: bool | None
+) -> tuple[Floats, Floats | None]:
+    """The values and, from iml's estimator, the variance of its draws."""
+    with progress_bar("Shapley values", game.row_count, progress) as advance:
+        if method == "exact":
+            return exact_shapley(game, advance), None
+        if method == "sampled":
+            return sampled_shapley(game, samples, seed, advance), None
+        if engine == "r":
+            return run_iml(game, samples, seed)
+        from pdpe_r.attribution.iml import replay
+
+        return replay(game, samples, seed, advance)
 
 
 def _check_options(
@@ -160,27 +151,15 @@ def _check_options(
 
 def _check_size(game: Game, method: str, samples: int) -> None:
     count = len(game.players)
-    way_out = "Explain fewer rows, or use fewer samples."
-    if method == "exact":
-        way_out = "Use method='sampled' or method='iml'."
-        check_limit(count, MAX_EXACT_FEATURES, "features for exact Shapley values", way_out)
-        a_row = 2**count * game.background_count
-        way_out = "Explain fewer rows, give a smaller background, or use method='iml'."
-    elif method == "sampled":
-        a_row = samples * count * game.background_count
-        way_out = "Explain fewer rows, give a smaller background, or use method='iml'."
-    elif count < 2:
-        raise InputError("iml needs two or more features. Use method='exact'.")
-    else:
-        a_row = samples * count
+    if method == "iml":
+        if count < 2:
+            raise InputError("iml needs two or more features. Use method='exact'.")
+        a_row, way_out = samples * count, "Explain fewer rows, or use fewer samples."
         check_limit(a_row, MAX_DRAWS_A_ROW, "samples times features", "Use fewer samples.")
+    else:
+        if method == "exact":
+            way_out = "Use method='sampled' or method='iml'."
+            check_limit(count, MAX_EXACT_FEATURES, "features for exact Shapley values", way_out)
+        a_row = game.background_count * (2**count if method == "exact" else samples * count)
+        way_out = "Explain fewer rows, give a smaller background, or use method='iml'."
     check_limit(a_row * game.row_count, MAX_PREDICTIONS, "predictions", way_out)
-
-
-def _run_iml(engine: Engine, game: Game, samples: int, seed: int) -> tuple[Floats, Floats]:
-    order, columns = list(game.players), game.pool.columns
-    if len(order) != len(columns):
-        raise InputError("iml cannot move a group of columns as one. Use engine='native'.")
-    # iml gets the players' order; a model that reads by position still gets the order of X.
-    predictor = replace(game.predictor, function=lambda table: game.predict(table[columns]))
-    return engine.iml_shapley(predictor, game.rows[order], game.background[order], samples, seed)

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-import pandas as pd
-
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.effects.predictor import DenseNetwork, Predictor
+from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.errors import ConvergenceError
 
 
@@ -84,8 +82,7 @@ TrainingProgress = Callable[[int, float], None]
 
 
 class Engine(Protocol):
-    @property
-    def name(self) -> Literal["r", "native"]: ...
+    name: str
 
     def versions(self) -> dict[str, str]:
         """The versions of the software that this engine runs."""
@@ -109,13 +106,3 @@ class Engine(Protocol):
 
     def accuracy(self, y: Floats, probability: Floats) -> Accuracy:
         """caret's confusion matrix and pROC's area under the curve."""
-
-    def iml_shapley(
-        self,
-        predictor: Predictor,
-        rows: pd.DataFrame,
-        background: pd.DataFrame,
-        samples: int,
-        seed: int,
-    ) -> tuple[Floats, Floats]:
-        """iml's `phi` and `phi.var`, rows x features: one `set.seed`, then the rows in order."""

@@ -1,7 +1,7 @@
 """Logistic regression as R's `glm` fits it: the benchmark that a network is set beside."""
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,11 @@ class LogisticModel(DenseEstimator):
 
     engine: str = "auto"
     positive: Hashable | None = None
-    keep: Collection[Hashable] = ()
 
     def _fit(self, frame: pd.DataFrame, y: Any, like: Encoding | None) -> None:
         engine = choose_engine(self.engine)
         target, values = read_target(y, frame, self.positive, continuous=False)
-        encoding, x = Encoding.fit(frame, scale=False, keep=self.keep, like=like)
+        encoding, x = Encoding.fit(frame, scale=False, like=like)
         self.regression_ = engine.logistic(x, values)
         self.encoding_, self.target_, self.engine_ = encoding, target, engine.name
         # It is a network with no hidden layer. As in R, an aliased term adds nothing.
@@ -45,14 +44,9 @@ class LogisticModel(DenseEstimator):
         self._require_fit()
         # The signs mean nothing until it is clear which class they are for.
         choose_positive(self.target_.classes, self.positive)
-        columns = {
-            "coefficient": self.regression_.coefficients,
-            "std_error": self.regression_.standard_errors,
-            "p_value": self.regression_.p_values,
-        }
-        return pd.DataFrame(
-            columns, pd.Index([INTERCEPT, *self.encoding_.input_names], name="term")
-        )
+        terms = pd.Index([INTERCEPT, *self.encoding_.input_names], name="term")
+        columns = ["coefficient", "std_error", "p_value"]
+        return pd.DataFrame(np.transpose(astuple(self.regression_)), terms, columns)
 
 
 def fit_logistic(X: Any, y: Any, engine: str = "auto", **options: Any) -> LogisticModel:

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.effects.predictor import DenseNetwork, Predictor
+from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.networks.engine import (
     Accuracy,
     Process,
@@ -22,9 +20,7 @@ from pdpe_r.networks.engine import (
 class NativeEngine:
     """See `pdpe_r.networks.engine.Engine` for what each method computes."""
 
-    @property
-    def name(self) -> Literal["native"]:
-        return "native"
+    name = "native"
 
     def versions(self) -> dict[str, str]:
         import numba
@@ -79,18 +75,6 @@ class NativeEngine:
             specificity=_rate((controls <= 0.5).sum(), len(controls)),
             auc=_rate(wins, 2 * len(cases) * len(controls)),
         )
-
-    def iml_shapley(
-        self,
-        predictor: Predictor,
-        rows: pd.DataFrame,
-        background: pd.DataFrame,
-        samples: int,
-        seed: int,
-    ) -> tuple[Floats, Floats]:
-        from pdpe_r.attribution.iml import iml_shapley
-
-        return iml_shapley(predictor, rows, background, samples, seed)
 
 
 def _rate(count: float, total: int) -> float:

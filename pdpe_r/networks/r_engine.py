@@ -1,18 +1,15 @@
-"""The engine that does its work in real R: MASS, neuralnet, glm, caret, pROC and iml."""
+"""The engine that does its work in real R: MASS, neuralnet, glm, caret and pROC."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.frames import select_columns
-from pdpe_r.effects.predictor import DenseNetwork, Predictor
-from pdpe_r.errors import InputError, MissingDependencyError
+from pdpe_r.effects.predictor import DenseNetwork
+from pdpe_r.errors import MissingDependencyError
 from pdpe_r.networks.engine import (
     Accuracy,
     Process,
@@ -41,9 +38,9 @@ def r_is_ready() -> bool:
 
 
 class REngine:
-    """See `core.engine.Engine`. R starts when the first method is called."""
+    """See `Engine`. R starts when the first method is called."""
 
-    name: Literal["r"] = "r"
+    name = "r"
 
     def __init__(self) -> None:
         r_home()
@@ -91,50 +88,6 @@ class REngine:
         rates = call("classification_accuracy", y=y, probability=probability)
         return Accuracy(**{name: float(rate[0]) for name, rate in rates.items()})
 
-    def iml_shapley(
-        self,
-        predictor: Predictor,
-        rows: pd.DataFrame,
-        background: pd.DataFrame,
-        samples: int,
-        seed: int,
-    ) -> tuple[Floats, Floats]:
-        if rows.shape[1] < 2:
-            raise InputError("iml needs two features or more. Use method='exact' for one.")
-        pooled = pd.concat([rows, select_columns(background, list(rows.columns))])
-        if predictor.networks and _complete_numbers(pooled):
-            inputs = select_columns(pooled.head(0), predictor.columns or list(pooled.columns))
-            function, cells = "network_shapley", pooled.to_numpy(dtype=float)
-            model = {
-                "members": [asdict(network) for network in predictor.networks],
-                "inputs": _from_one(pooled.columns.get_indexer(inputs.columns)),
-            }
-        else:
-            # iml only shuffles cells between rows. Given row numbers in place of values, it
-            # works on columns of any type, and the model gets its own types back.
-            def predict(numbers: pd.DataFrame) -> Floats:
-                taken = {
-                    name: column.iloc[at.astype(int)].reset_index(drop=True)
-                    for (name, column), at in zip(pooled.items(), numbers.to_numpy().T, strict=True)
-                }
-                return predictor(pd.DataFrame(taken))
 
-            function, cells = "iml_shapley", np.indices(pooled.shape, dtype=float)[0]
-            model = {"predict": predict}
-        values = call(
-            function,
-            rows=cells[: len(rows)],
-            background=cells[len(rows) :],
-            samples=samples,
-            seed=seed,
-            **model,
-        )
-        return values["phi"], values["variance"]
-
-
-def _from_one(positions: Sequence[int] | Integers) -> Integers:
+def _from_one(positions: Sequence[int]) -> Integers:
     return np.array(positions, dtype=int) + 1
-
-
-def _complete_numbers(frame: pd.DataFrame) -> bool:
-    return all(dtype.kind in "fiub" for dtype in frame.dtypes) and not frame.isna().any(axis=None)

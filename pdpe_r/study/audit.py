@@ -3,7 +3,6 @@
 import pandas as pd
 
 from pdpe_r.study.findings import Chart, Section, Table, chart_frame
-from pdpe_r.study.protocol import Settings
 from pdpe_r.study.records import SHAP_SUMMARIES, Records, of, summarise, t_quantile
 from pdpe_r.study.scenarios import Scenario
 from pdpe_r.study.simulation_exhibits import INTERVALS, RELATIVE_AXIS
@@ -25,8 +24,7 @@ CHART_NAMES = {
 }
 
 
-def audit(records: Records, settings: Settings) -> Section:
-    scenarios = [each for each in settings.scenarios if len(records.scores(each.name))]
+def audit(records: Records, scenarios: list[Scenario]) -> Section:
     exhibits: list[Table | Chart] = []
     if scenarios:
         exhibits += _false_positives(records, scenarios) + _binary_pairs(records, scenarios)
@@ -118,14 +116,8 @@ def _row_intervals(records: Records, scenarios: list[Scenario]) -> Table:
 
 
 def _shap_summaries(records: Records, scenarios: list[Scenario]) -> list[Table | Chart]:
-    tables = {
-        each.name: summarise(
-            records.scores(each.name, relative=True),
-            "term",
-            ["regression", "pdpe", *SHAP_SUMMARIES],
-        )
-        for each in scenarios
-    }
+    columns = ["regression", "pdpe", *SHAP_SUMMARIES]
+    tables = {each.name: records.relative_means(each.name, columns) for each in scenarios}
     true = pd.concat(tables[each.name].filter(list(each.terms), axis=0) for each in scenarios)
     name, first = next(iter(tables.items()))
     top = first["regression"].abs().idxmax()

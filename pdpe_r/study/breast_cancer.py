@@ -8,8 +8,7 @@ from pdpe_r.adapters.dispatch import as_predictor
 from pdpe_r.analysis.explaining import explain
 from pdpe_r.attribution.comparison import compare
 from pdpe_r.networks.native_engine import NativeEngine
-from pdpe_r.runtime.progress import progress_bar
-from pdpe_r.study.breast_cancer_findings import SPLITS, Measured, breast_cancer_findings
+from pdpe_r.study.breast_cancer_findings import SPLITS, breast_cancer_findings
 from pdpe_r.study.breast_cancer_network import load_tumours, one_thread, split_rows, train_network
 from pdpe_r.study.findings import Section
 
@@ -18,14 +17,14 @@ QUICK_SPLITS = 2
 ROWS, QUICK_ROWS = 40, 15
 
 
-def run_breast_cancer(quick: bool, progress: bool | None = None) -> Section:
+def run_breast_cancer(quick: bool) -> Section:
     """Split s, counted from 1, draws its rows, its weights and its samples from the seed s."""
     # The shap package takes longer to load and compile than a quick run takes in all.
     shapley_method = "iml" if quick or find_spec("shap") is None else "sampled"
     methods = ["shap", "lime"] if find_spec("lime") else ["shap"]
     count, rows = (QUICK_SPLITS, QUICK_ROWS) if quick else (SPLITS, ROWS)
     rates, comparisons = [], []
-    with one_thread(), progress_bar("Breast cancer", count, progress) as advance:
+    with one_thread():
         raw, y = load_tumours()
         for split in range(1, count + 1):
             training, test = split_rows(len(y), split)
@@ -46,5 +45,4 @@ def run_breast_cancer(quick: bool, progress: bool | None = None) -> Section:
             )
             if split == 1:
                 pairs = explain(predictor, X, y, progress=False).interactions
-            advance()
-    return breast_cancer_findings(Measured(pd.DataFrame(rates), comparisons, pairs))
+    return breast_cancer_findings(pd.DataFrame(rates), comparisons, pairs)

@@ -1,12 +1,11 @@
 """The breast-cancer study's claims, tables and charts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pdpe_r.attribution.comparison_result import Comparison
+from pdpe_r.attribution.comparison import Comparison
 from pdpe_r.study.breast_cancer_network import CREDIT, WIDTHS
 from pdpe_r.study.findings import Chart, Claim, Section, Table, chart_frame
 from pdpe_r.study.protocol import ALPHA
@@ -20,18 +19,13 @@ KINDS = ("worst", "mean", "error")
 ESTIMATORS = {"sampled": "the shap package's permutation explainer", "iml": "iml's estimator"}
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
-    # A row, and a comparison, for each split; and the first split's interactions.
-    rates: pd.DataFrame
-    comparisons: Sequence[Comparison]
-    pairs: pd.DataFrame
-
-
-def breast_cancer_findings(measured: Measured) -> Section:
-    first, count = measured.comparisons[0], len(measured.comparisons)
+def breast_cancer_findings(
+    rates: pd.DataFrame, comparisons: Sequence[Comparison], pairs: pd.DataFrame
+) -> Section:
+    """From a row of `rates`, and a comparison, for each split, and the first split's `pairs`."""
+    first, count = comparisons[0], len(comparisons)
     labels, methods = first.labels, list(first.labels)
-    relative = pd.concat(each.table.assign(split=s) for s, each in enumerate(measured.comparisons))
+    relative = pd.concat(each.table.assign(split=s) for s, each in enumerate(comparisons))
     importance = summarise(relative, "feature", methods)
     ranks = importance[methods].abs().rank(ascending=False, method="min").astype(int)
     importance = importance.join(ranks.add_suffix("_rank")).sort_values("pdpe_rank", kind="stable")
@@ -46,7 +40,7 @@ def breast_cancer_findings(measured: Measured) -> Section:
         Table(
             "breast_cancer_accuracy",
             "Breast cancer: accuracy on each split's test rows",
-            measured.rates,
+            rates,
             CREDIT,
             main=True,
         ),
@@ -71,21 +65,21 @@ def breast_cancer_findings(measured: Measured) -> Section:
         Table(
             "breast_cancer_agreement",
             f"Breast cancer: agreement between methods ({over})",
-            _agreement(measured.comparisons),
+            _agreement(comparisons),
             main=True,
         ),
         Table(
             "breast_cancer_pairs",
             "Breast cancer, split 1: every pair, by the size of its four-corner contrast",
-            _pair_table(measured.pairs),
+            _pair_table(pairs),
         ),
     )
     claims = (
-        _accuracy_claim(100 * measured.rates["accuracy"]),
+        _accuracy_claim(100 * rates["accuracy"]),
         *(_worst_claim(by_kind, method, labels[method], count) for method in methods),
     )
     left_out = "LIME in the breast-cancer study: it needs the package 'lime' (extra 'compare')."
-    text = _text(first, count, measured.pairs)
+    text = _text(first, count, pairs)
     return Section("Breast cancer", text, claims, exhibits, (left_out,) * ("lime" not in methods))
 
 

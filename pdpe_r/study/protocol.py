@@ -1,7 +1,7 @@
 """The paper's settings, and the settings of one run."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal
 
@@ -52,9 +52,6 @@ class Settings:
 
     def network(self, stop: dict[str, Any]) -> dict[str, Any]:
         return NETWORK | stop | ({"stepmax": self.stepmax} if self.stepmax else {})
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def make_settings(

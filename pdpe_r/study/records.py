@@ -52,6 +52,9 @@ class Records:
         """Each replicate's terms in the last stage, raw or normalised within the replicate."""
         return of(self._relative if relative else self._scores, dataset)
 
+    def relative_means(self, dataset: str, columns: Sequence[str]) -> pd.DataFrame:
+        return summarise(self.scores(dataset, relative=True), "term", columns)
+
     def pair_summary(self, dataset: str) -> pd.DataFrame:
         pairs = of(self.pairs, dataset)
         grouped = pairs.groupby("pair", sort=False)

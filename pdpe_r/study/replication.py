@@ -1,17 +1,13 @@
 """Repeat the published studies, and judge their claims."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
-import pandas as pd
-
-from pdpe_r.data.frames import quoted
-from pdpe_r.errors import InputError
 from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.provenance import Record
 from pdpe_r.study.audit import audit
@@ -19,68 +15,11 @@ from pdpe_r.study.diabetes_findings import diabetes_findings
 from pdpe_r.study.findings import Chart, Section, Table
 from pdpe_r.study.folder import open_folder
 from pdpe_r.study.protocol import DIABETES, REPLICATES, ScenarioSource, Settings, make_settings
-from pdpe_r.study.records import Records
+from pdpe_r.study.result import Replication
 from pdpe_r.study.run_findings import run_section, scenario_table, timings
 from pdpe_r.study.runner import Run, run_study
 from pdpe_r.study.simulation_claims import simulation_claims
 from pdpe_r.study.simulation_exhibits import simulation_exhibits, supplement_order
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-CLAIM_COLUMNS = [
-    "key",
-    "statement",
-    "published",
-    "ours",
-    "low",
-    "high",
-    "measure",
-    "rule",
-    "verdict",
-]
-
-
-@dataclass(frozen=True, repr=False)
-class Replication:
-    """A finished study. `records` holds each replicate's numbers; `record`, how it was run."""
-
-    sections: tuple[Section, ...]
-    # What a reader must know before the verdicts.
-    notes: tuple[str, ...]
-    records: Records
-    record: Mapping[str, Any]
-
-    @property
-    def claims(self) -> pd.DataFrame:
-        claims = [claim for section in self.sections for claim in section.claims]
-        rows = [[getattr(claim, name) for name in CLAIM_COLUMNS] for claim in claims]
-        return pd.DataFrame(rows, columns=CLAIM_COLUMNS).rename(columns={"key": "claim"})
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {each.key: each.frame.copy() for each in self.exhibits if isinstance(each, Table)}
-
-    @property
-    def charts(self) -> dict[str, Chart]:
-        return {each.key: each for each in self.exhibits if isinstance(each, Chart)}
-
-    @property
-    def exhibits(self) -> list[Table | Chart]:
-        return [exhibit for section in self.sections for exhibit in section.exhibits]
-
-    def plot(self, key: str) -> "Figure":
-        """One figure by its file's name, such as "figure_8"."""
-        from pdpe_r.study.report_figures import draw
-
-        if key not in self.charts:
-            raise InputError(f"There is no figure {key!r}. Choose from {quoted(self.charts, 40)}.")
-        return draw(self.charts[key])
-
-    def __repr__(self) -> str:
-        claims = self.claims
-        lines = claims["verdict"].astype(str).str.ljust(11) + claims["statement"].astype(str)
-        return "\n".join([*lines, *self.notes])
 
 
 def replicate(
@@ -109,7 +48,7 @@ def replicate(
     settings = make_settings(study, quick, engine, replicates, iml_rows, stepmax, scenarios)
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
-        folder = stack.enter_context(open_folder(path, settings.as_dict()))
+        folder = stack.enter_context(open_folder(path, asdict(settings)))
         run = run_study(settings, folder, jobs, scheduler, progress)
         sections = _sections(run, settings)
         facts = {"versions": run.versions, "computed": run.computed, "resumed": run.resumed}
@@ -117,7 +56,7 @@ def replicate(
             sections,
             _notes(run, settings, sections),
             run.records,
-            Record(settings.as_dict() | facts | {"damaged": tuple(folder.damaged)}),
+            Record(asdict(settings) | facts | {"damaged": tuple(folder.damaged)}),
         )
         if out is not None:
             from pdpe_r.study.report import write_report
@@ -131,19 +70,17 @@ def _sections(run: Run, settings: Settings) -> tuple[Section, ...]:
     records = run.records
     sections: list[Section] = []
     supplement: list[Table | Chart] = []
+    scored = [each for each in settings.scenarios if len(records.scores(each.name))]
     if settings.scenarios:
-        main, supplement = simulation_exhibits(records, settings)
-        left_out = [
-            f"Scenario {each.name}: no network converged."
-            for each in settings.scenarios
-            if records.scores(each.name).empty
-        ]
+        main, supplement = simulation_exhibits(records, scored, settings.replicates)
+        lost = (each.name for each in settings.scenarios if each not in scored)
+        left_out = [f"Scenario {name}: no network converged." for name in lost]
         text = (
             "Regression scores are coefficients, and PDPE scores are the network's mean changes in "
             "probability. SHAP scores are mean Shapley values over the rows predicted positive: "
             "the paper does not state its summary, and this one is inferred (see the audit)."
         )
-        claims = tuple(simulation_claims(records, settings))
+        claims = tuple(simulation_claims(records, scored, settings.replicates))
         exhibits = (scenario_table(settings), *main)
         sections.append(Section("Simulation", (text,), claims, exhibits, tuple(left_out)))
     if records.fits["converged"].any():
@@ -155,7 +92,7 @@ def _sections(run: Run, settings: Settings) -> tuple[Section, ...]:
         supplement = sorted([*supplement, *tables], key=supplement_order)
     if run.breast_cancer:
         sections.append(run.breast_cancer)
-    if (section := audit(records, settings)).exhibits:
+    if (section := audit(records, scored)).exhibits:
         sections.append(section)
     if supplement:
         sections.append(Section("Supplement", exhibits=tuple(supplement)))

@@ -11,8 +11,8 @@ from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.study import report_text as study_text
 from pdpe_r.study.findings import Chart, Table
 from pdpe_r.study.protocol import PAPER
-from pdpe_r.study.replication import Replication
 from pdpe_r.study.report_figures import draw
+from pdpe_r.study.result import Replication
 
 
 def write_report(result: Replication, folder: Path, jobs: int | None) -> None:

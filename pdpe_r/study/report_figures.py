@@ -7,17 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pdpe_r.results.style import (
-    BLUE,
-    GREY,
-    GRID,
-    INK,
-    MARKERS,
-    ORANGE,
-    PALETTE,
-    as_text,
-    new_figure,
-)
+from pdpe_r.attribution.comparison_plots import feature_axis
+from pdpe_r.results.style import BLUE, GREY, INK, MARKERS, ORANGE, PALETTE, as_text, new_figure
 from pdpe_r.study.findings import Chart
 from pdpe_r.study.report_text import caption
 
@@ -46,20 +37,15 @@ def draw(chart: Chart) -> Figure:
 
 def _dots(axes: Axes, frame: pd.DataFrame) -> None:
     terms, count = pd.Index(frame["term"].unique()), frame["series"].nunique()
+    feature_axis(axes, [as_text(term) for term in terms])
     for row in range(0, len(terms), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#F4F7F9", linewidth=0, zorder=0)
-    axes.axvline(0, color=GREY, linewidth=0.8)
     for position, (name, part) in enumerate(frame.groupby("series", sort=False)):
         y = terms.get_indexer(part["term"]) + 0.8 * ((position + 0.5) / count - 0.5)
         colour, marker = PALETTE[position % len(PALETTE)], MARKERS[position % len(MARKERS)]
         axes.hlines(y, 0, part["estimate"], color=colour, linewidth=5, alpha=0.3)
         axes.hlines(y, part["low"], part["high"], color=colour, linewidth=1.3)
         axes.plot(part["estimate"], y, marker, color=colour, markersize=4, label=as_text(name))
-    axes.set_yticks(range(len(terms)), [as_text(term) for term in terms])
-    axes.set_ylim(len(terms) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    axes.grid(axis="x", color=GRID)
 
 
 def _ranks(axes: Axes, frame: pd.DataFrame) -> None:

@@ -51,9 +51,9 @@ def timings(records: Records) -> tuple[Table, Claim]:
 def run_section(run: Run, settings: Settings) -> Section:
     fits = run.records.fits
     versions = pd.DataFrame(run.versions.items(), columns=["software", "version"])
-    tables = [Table("versions", "Versions", versions)]
+    software = Table("versions", "Versions", versions)
     if fits.empty:
-        return Section("This run", exhibits=tuple(tables))
+        return Section("This run", exhibits=(software,))
     grouped = fits.assign(failed=~fits["converged"]).groupby(["dataset", "stage"], sort=False)
     counts = grouped.agg(
         fits=("seed", "size"),
@@ -63,7 +63,7 @@ def run_section(run: Run, settings: Settings) -> Section:
         first_seed=("seed", "min"),
         last_seed=("seed", "max"),
     )
-    tables[:0] = [
+    tables = [
         Table("engines", "What ran where", _what_ran_where(fits, settings)),
         Table(
             "fits",
@@ -72,12 +72,11 @@ def run_section(run: Run, settings: Settings) -> Section:
             "A network that does not converge is counted here, and left out of every mean.",
         ),
     ]
-    if len(
-        failed := fits.loc[~fits["converged"], ["dataset", "stage", "replicate", "seed", "steps"]]
-    ):
+    failed = fits.loc[~fits["converged"], ["dataset", "stage", "replicate", "seed", "steps"]]
+    if len(failed):
         frame = failed.astype({"steps": int}).reset_index(drop=True)
-        tables.insert(2, Table("not_converged", "Networks that did not converge", frame))
-    return Section("This run", tuple(_settings_in_words(settings)), exhibits=tuple(tables))
+        tables.append(Table("not_converged", "Networks that did not converge", frame))
+    return Section("This run", tuple(_settings_in_words(settings)), exhibits=(*tables, software))
 
 
 def _what_ran_where(fits: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -133,15 +132,10 @@ def scenario_table(settings: Settings) -> Table:
             f"{'-' if value < 0 else '+'} {f'{abs(value):g} ' if abs(value) != 1 else ''}{term}"
             for term, value in scenario.terms.items()
         )
-        rows.append(
-            {
-                "scenario": scenario.name,
-                "outcome": f"I({terms.removeprefix('+ ')} + e > 0)" if terms else "a fair coin",
-                "features": scenario.features,
-                "binary": len(scenario.binary),
-                "covariance": "given" if scenario.covariance else "identity",
-                "n": scenario.n,
-            }
-        )
+        outcome = f"I({terms.removeprefix('+ ')} + e > 0)" if terms else "a fair coin"
+        covariance = "given" if scenario.covariance else "identity"
+        sizes = scenario.features, len(scenario.binary)
+        rows.append((scenario.name, outcome, *sizes, covariance, scenario.n))
+    columns = ["scenario", "outcome", "features", "binary", "covariance", "n"]
     note = "The noise e is standard normal. Each covariance is in study.json."
-    return Table("scenarios", "Scenarios", pd.DataFrame(rows), note)
+    return Table("scenarios", "Scenarios", pd.DataFrame(rows, columns=columns), note)

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any
+
+import pandas as pd
 
 from pdpe_r.errors import MissingDependencyError
 from pdpe_r.networks.engines import choose_engine
@@ -64,7 +67,7 @@ def run_study(
         def complete(tasks: Tasks) -> Records:
             missing = [key for key in tasks if key not in results]
             work = [tasks[key] for key in missing]
-            with closing(run_tasks(_call, work, jobs=jobs, scheduler=scheduler)) as finished:
+            with closing(run_tasks(call, work, jobs=jobs, scheduler=scheduler)) as finished:
                 for position, result in finished:
                     key = missing[position]
                     results[key] = result
@@ -104,10 +107,6 @@ def _replicate_task(
     return {_key(scenario, number, 1 if pairs is None else 2): task}
 
 
-def _call(task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    return task()
-
-
 def _fits(measure: Callable[..., Any], settings: Settings, *arguments: Any) -> dict[str, Any]:
     fits = measure(settings, *arguments)
     return {"fits": fits, "versions": provenance.record(choose_engine(settings.engine))["versions"]}
@@ -117,7 +116,7 @@ def _breast_cancer(settings: Settings) -> dict[str, Any]:
     try:
         from pdpe_r.study.breast_cancer import run_breast_cancer
 
-        section = run_breast_cancer(settings.quick, progress=False)
+        section = run_breast_cancer(settings.quick)
     except MissingDependencyError as error:
         if settings.study == BREAST_CANCER:
             raise
@@ -126,8 +125,5 @@ def _breast_cancer(settings: Settings) -> dict[str, Any]:
 
 
 def _merged_versions(of_each_task: list[dict[str, str]]) -> dict[str, str]:
-    seen: dict[str, set[str]] = {}
-    for versions in of_each_task:
-        for name, version in versions.items():
-            seen.setdefault(name, set()).add(version)
-    return {name: ", ".join(sorted(versions)) for name, versions in seen.items()}
+    table = pd.DataFrame(of_each_task)
+    return {str(name): ", ".join(sorted(set(seen.dropna()))) for name, seen in table.items()}

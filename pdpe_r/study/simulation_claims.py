@@ -9,7 +9,6 @@ from math import nan
 import pandas as pd
 
 from pdpe_r.study.findings import Claim
-from pdpe_r.study.protocol import Settings
 from pdpe_r.study.records import CHANGES, METHODS, Records, summarise, with_interval
 from pdpe_r.study.scenarios import Scenario
 from pdpe_r.study.simulation_exhibits import importance, stability
@@ -25,8 +24,9 @@ SHAP = "SHAP (inferred summary)"
 _LABELS = {"regression": "regression", "pdpe": "PDPE", "shap": SHAP}
 
 
-def simulation_claims(records: Records, settings: Settings) -> Iterator[Claim]:
-    scenarios = [each for each in settings.scenarios if len(records.scores(each.name))]
+def simulation_claims(
+    records: Records, scenarios: list[Scenario], replicates: int
+) -> Iterator[Claim]:
     tables = {each.name: importance(records, each) for each in scenarios if each.terms}
     additive = [each for each in scenarios if each.terms and not each.interactions]
     if "2-1" in tables:
@@ -45,7 +45,7 @@ def simulation_claims(records: Records, settings: Settings) -> Iterator[Claim]:
     if interacting := [each for each in scenarios if each.interactions]:
         yield _selection_claim(records, interacting)
     if additive:
-        yield _stability_claim(records, additive, settings.replicates)
+        yield _stability_claim(records, additive, replicates)
 
 
 def _names(scenarios: list[Scenario]) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.study.findings import Chart, Table, chart_frame
-from pdpe_r.study.protocol import Settings
 from pdpe_r.study.records import CHANGES, METHODS, Records, summarise, with_interval
 from pdpe_r.study.scenarios import Scenario
 
@@ -34,7 +33,7 @@ _NUMBERS = {
 
 def importance(records: Records, scenario: Scenario) -> pd.DataFrame:
     """Relative importance and ranks by term, marking true terms that differ from regression."""
-    table = summarise(records.scores(scenario.name, relative=True), "term", METHODS)
+    table = records.relative_means(scenario.name, METHODS)
     for method in METHODS:
         table[f"{method}_rank"] = table[method].abs().rank(ascending=False, method="min")
         table[f"{method}_rank"] = table[f"{method}_rank"].astype("Int64")
@@ -59,12 +58,11 @@ def stability(records: Records, scenario: Scenario, replicates: int) -> pd.DataF
 
 
 def simulation_exhibits(
-    records: Records, settings: Settings
+    records: Records, scenarios: list[Scenario], replicates: int
 ) -> tuple[list[Table | Chart], list[Table | Chart]]:
     """Those of the main text, and those of the supplement."""
-    scenarios = [each for each in settings.scenarios if len(records.scores(each.name))]
     main = _merged([item for each in scenarios for item in _main(records, each)])
-    extra = _merged([item for each in scenarios for item in _extra(records, each, settings)])
+    extra = _merged([item for each in scenarios for item in _extra(records, each, replicates)])
     return main, sorted(extra, key=supplement_order)
 
 
@@ -130,7 +128,7 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
         )
 
 
-def _extra(records: Records, scenario: Scenario, settings: Settings) -> Iterator[Table | Chart]:
+def _extra(records: Records, scenario: Scenario, replicates: int) -> Iterator[Table | Chart]:
     changes = summarise(records.scores(scenario.name), "term", CHANGES)
     alone = "" if scenario.name in _NUMBERS["table_joint"] else f" in scenario {scenario.name}"
     yield Table(
@@ -146,10 +144,10 @@ def _extra(records: Records, scenario: Scenario, settings: Settings) -> Iterator
         _labelled(joint, scenario),
         INTERVALS,
     )
-    if scenario.terms and not scenario.interactions and settings.replicates > 1:
-        table = stability(records, scenario, settings.replicates)
-        few = max(1, settings.replicates // 5)
-        title = f"Scenario {scenario.name}: {few} against {settings.replicates} replicates"
+    if scenario.terms and not scenario.interactions and replicates > 1:
+        table = stability(records, scenario, replicates)
+        few = max(1, replicates // 5)
+        title = f"Scenario {scenario.name}: {few} against {replicates} replicates"
         yield Table(_key("table_stability", scenario), title, table.reset_index(), INTERVALS)
         parts = [
             chart_frame(part, {method: f"{label}, {count}"})

@@ -12,6 +12,9 @@ import pandas as pd
 from pdpe_r.analysis.explaining import explain
 from pdpe_r.analysis.products import add_products
 from pdpe_r.arrays import Floats
+from pdpe_r.attribution.game import Game
+from pdpe_r.attribution.iml import replay
+from pdpe_r.attribution.iml_in_r import run_iml
 from pdpe_r.data.limits import whole_number
 from pdpe_r.errors import ConvergenceError
 from pdpe_r.networks.engine import Engine, Trained, Training
@@ -196,9 +199,8 @@ class _Run:
         )
         compare("Accuracy, sensitivity, specificity, AUC", ours, theirs, ROUNDING)
 
-        shapley = predictor, x.head(2), x, 5 if self.quick else protocol.SHAPLEY_SAMPLES, seed
-        ours, theirs = (engine.iml_shapley(*shapley) for engine in (self.native, self.r))
-        compare("Shapley values and variances of iml", ours, theirs, ROUNDING)
+        draws = Game(predictor, x.head(2), x), 5 if self.quick else protocol.SHAPLEY_SAMPLES, seed
+        compare("Shapley values and variances of iml", replay(*draws), run_iml(*draws), ROUNDING)
 
         members = [asdict(member) for member in predictor.networks]
         in_r = call("pdpe", predict=call_for_object("ensemble_predictor", members=members), data=x)

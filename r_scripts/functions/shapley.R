@@ -18,10 +18,9 @@ iml_shapley <- function(predict, rows, background, samples = 100, seed = 1) {
   list(phi = by_row("phi"), variance = by_row("phi.var"))
 }
 
-#' `iml_shapley` for the mean of some networks, whose inputs are the columns numbered `inputs`.
-network_shapley <- function(members, inputs, ...) {
-  predict <- ensemble_predictor(members)
-  iml_shapley(function(newdata) predict(newdata[inputs]), ...)
+#' `iml_shapley` for the mean of some networks.
+network_shapley <- function(members, ...) {
+  iml_shapley(ensemble_predictor(members), ...)
 }
 
 #' The `phi` of `iml_shapley`, some hundred times sooner: iml's own draws, without its data frames.

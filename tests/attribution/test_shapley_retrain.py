@@ -50,12 +50,15 @@ def test_values_add_up_to_the_models_own_prediction_less_the_training_mean(data,
     np.testing.assert_allclose(result.values.sum(axis=1), expected, rtol=0, atol=1e-13)
 
 
-@pytest.mark.parametrize("template", [Network(threshold=0.5), LogisticRegression()])
-def test_neither_column_order_nor_workers_change_a_value(data, template):
+# Only our own arithmetic has a fixed order; the library's depends on the machine's BLAS.
+@pytest.mark.parametrize(
+    ("template", "tolerance"), [(Network(threshold=0.5), 0), (LogisticRegression(), 1e-12)]
+)
+def test_neither_column_order_nor_workers_change_a_value(data, template, tolerance):
     X, y = data
     expected = shapley(template, X, method="retrain", y=y, jobs=1).values
     values = shapley(template, X.iloc[:, ::-1], method="retrain", y=y, jobs=2).values
-    assert values[X.columns].equals(expected)
+    np.testing.assert_allclose(values[X.columns], expected, rtol=0, atol=tolerance)
 
 
 def test_a_column_that_the_model_leaves_out_gets_nothing(data):

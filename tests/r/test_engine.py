@@ -7,10 +7,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import pdpe_r
-from pdpe_r import ConvergenceError, InputError
+from pdpe_r import ConvergenceError
+from pdpe_r.attribution.game import Game
+from pdpe_r.attribution.iml import replay
+from pdpe_r.attribution.iml_in_r import run_iml
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.networks.engine import Training
-from pdpe_r.networks.native_engine import NativeEngine
 from pdpe_r.networks.r_engine import REngine
 from pdpe_r.r.session import call
 
@@ -118,11 +120,8 @@ def test_iml_calls_back_a_model_with_its_own_types():
         first = rows["number"].fillna(7) * rows["truth"] + (rows["text"] == "a")
         return first * rows["level"].astype(float) + rows["count"].isna()
 
-    arguments = (Predictor(model, "a function"), frame[:2], frame, 5, 1)
-    expected = NativeEngine().iml_shapley(*arguments)
-    np.testing.assert_allclose(REngine().iml_shapley(*arguments), expected, atol=1e-12)
-    with pytest.raises(InputError, match="two features"):
-        REngine().iml_shapley(arguments[0], frame[["number"]], frame, 5, 1)
+    game = Game(Predictor(model, "a function"), frame[:2], frame)
+    np.testing.assert_allclose(run_iml(game, 5, 1), replay(game, 5, 1), atol=1e-12)
 
 
 def test_accuracy_by_hand():

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from pdpe_r.study.audit import audit
 from pdpe_r.study.diabetes_findings import PUBLISHED_RATES, PUBLISHED_TERMS, diabetes_findings
-from pdpe_r.study.protocol import make_settings
 from pdpe_r.study.records import Records
 from pdpe_r.study.scenarios import PAPER_SCENARIOS
 from pdpe_r.study.simulation_claims import simulation_claims
@@ -37,12 +36,8 @@ def fits(dataset, count=10, stage=1, p=(0.001, 0.5), extra=None, **scores):
         yield keys | {"terms": {"term": TERMS} | terms, "pairs": pairs} | more
 
 
-def settings(name, count=10):
-    return make_settings(None, False, "native", count, None, None, name)
-
-
 def verdicts(name, count=10, **scores):
-    claims = simulation_claims(Records(fits(name, count, **scores)), settings(name, count))
+    claims = simulation_claims(Records(fits(name, count, **scores)), [PAPER_SCENARIOS[name]], count)
     return {claim.key: claim.verdict for claim in claims}
 
 
@@ -97,7 +92,7 @@ def test_marks_name_what_differs_for_true_terms_only():
 
 def test_the_audit_leaves_true_pairs_out_of_the_false_positives():
     for name, expected in (("2-1", 0.5), ("3-1", 0.0)):
-        table = audit(Records(fits(name)), settings(name)).exhibits[0]
+        table = audit(Records(fits(name)), [PAPER_SCENARIOS[name]]).exhibits[0]
         assert table.frame["share_flagged"].tolist() == [expected]
 
 

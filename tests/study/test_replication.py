@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pdpe_r import InputError, PdpeError, Scenario, replicate
-from pdpe_r.networks.r_engine import REngine
+from pdpe_r.attribution.iml_in_r import run_iml
 
 TINY = Scenario("tiny", {"X1": 1, "X2": -0.5}, {"X1:X2": 0.8}, n=20)
 WITHOUT_EXTRAS = """
@@ -157,11 +157,9 @@ def test_both_engines_give_the_same_tables(options, through_iml):
 
 @pytest.mark.r
 def test_a_replay_that_differs_from_iml_stops_the_run(monkeypatch):
-    real = REngine.iml_shapley
+    def other_draws(game, samples, seed):
+        return run_iml(game, samples, seed + 1)
 
-    def other_draws(self, predictor, rows, background, samples, seed):
-        return real(self, predictor, rows, background, samples, seed + 1)
-
-    monkeypatch.setattr(REngine, "iml_shapley", other_draws)
+    monkeypatch.setattr("pdpe_r.attribution.shapley_values.run_iml", other_draws)
     with pytest.raises(PdpeError, match="replay differs from iml"):
         replicate(scenarios=TINY, engine="r", replicates=1, jobs=1)

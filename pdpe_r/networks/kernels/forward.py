@@ -15,6 +15,8 @@ from pdpe_r.networks.kernels.lanes import LANES, aligned_zeros, fill, load, logi
 # Rows times weights in one call to a kernel: Ctrl-C is seen between calls, under 0.1 s apart.
 WORK_PER_CALL = 2**27
 TABLE = types.float64[:, ::1]
+# The types of `Stack.arguments`.
+STACK = TABLE, TABLE, types.int64[::1], types.boolean
 
 
 @inner
@@ -53,7 +55,7 @@ def gather(x: Floats, start: int, block: Floats) -> None:
                 block[column, lane] = source[lane]
 
 
-@kernel(ANY_MATRIX, TABLE, TABLE, types.int64[::1], types.boolean, TABLE, TABLE)
+@kernel(ANY_MATRIX, *STACK, TABLE, TABLE)
 def _add_predictions(
     x: Floats,
     scaling: Floats,
@@ -83,8 +85,8 @@ class Stack:
         flat = [layer.ravel("F") for network in networks for layer in network.weights]
         self.weights = np.concatenate(flat, dtype=float).reshape(len(networks), -1)
         self.sizes = np.array([len(first.centre), *(layer.shape[1] for layer in first.weights)])
-        self.scaling = np.array([first.centre, 1 / first.spread], dtype=float)
-        self.linear_output = first.linear_output
+        scaling = np.array([first.centre, 1 / first.spread], dtype=float)
+        self.arguments = scaling, self.weights, self.sizes, first.linear_output
         if self.weights.shape[1] != (self.sizes[:-1] + 1) @ self.sizes[1:]:
             raise ValueError("The layers' shapes do not follow one another.")
 
@@ -94,15 +96,8 @@ class Stack:
         nodes = aligned_zeros(int(self.sizes.sum()), LANES)
         blocks = max(1, WORK_PER_CALL // (LANES * self.weights.size))
         for start in range(0, len(totals), blocks):
-            _add_predictions(
-                x[start * LANES :],
-                self.scaling,
-                self.weights,
-                self.sizes,
-                self.linear_output,
-                nodes,
-                totals[start : start + blocks],
-            )
+            part = totals[start : start + blocks]
+            _add_predictions(x[start * LANES :], *self.arguments, nodes, part)
 
 
 def _layout(network: DenseNetwork) -> tuple[Any, ...]:

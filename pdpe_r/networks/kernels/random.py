@@ -14,8 +14,8 @@ WORDS = 624
 # The generator's 624 words, then the position of the next: the layout that kernels pass around.
 State = NDArray[np.uint32]
 STATE = types.uint32[::1]
-# Above this population, `sample` draws up to half of it by rejecting repeats.
-_LARGE_POPULATION = 10**7
+# Above this, R's `sample` draws without replacement in another way.
+MAX_POPULATION = 10**7
 
 
 @kernel(STATE, types.int64)
@@ -82,7 +82,7 @@ def _next_uniform(state: State) -> float:
 def next_index(state: State, population: int) -> int:
     """`sample.int(population, 1) - 1`, for use inside kernels."""
     mask = population - 1
-    for shift in (1, 2, 4, 8, 16, 32):
+    for shift in (1, 2, 4, 8, 16):
         mask |= mask >> shift
     while True:
         # R takes 16 bits from each draw, and one draw more than it needs at a multiple of 16.
@@ -139,23 +139,15 @@ class RRandom:
         _fill(self.state, out, True)
         return out
 
-    def bernoulli(self, n: int, probability: float = 0.5) -> Floats:
-        """`rbinom(n, 1, probability)`."""
-        if probability in (0, 1):
-            return np.full(n, float(probability))
-        rarer = self.uniform(n) >= 1 - min(probability, 1 - probability)
-        return (rarer != (probability > 0.5)).astype(float)
+    def bernoulli(self, n: int) -> Floats:
+        """`rbinom(n, 1, 0.5)`."""
+        return (self.uniform(n) >= 0.5).astype(float)
 
     def sample(self, population: int, size: int | None = None, replace: bool = False) -> Integers:
         """`sample.int(population, size, replace) - 1`."""
         size = population if size is None else size
-        if size and not (0 < population < 2**47 and (replace or size <= population)):
+        if size and not (0 < population <= MAX_POPULATION and (replace or size <= population)):
             raise ValueError(f"Cannot draw {size} from a population of {population}.")
-        if not replace and population > _LARGE_POPULATION and size <= population / 2:
-            drawn: dict[int, None] = {}
-            while missing := size - len(drawn):
-                drawn |= dict.fromkeys(self.sample(population, missing, replace=True).tolist())
-            return np.array(list(drawn), np.int64)
         out = np.empty(size, np.int64)
         _sample(self.state, out, population, np.arange(0 if replace else population))
         return out

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from pdpe_r.attribution import iml
 from pdpe_r.attribution import network_walker as shapley_networks
-from pdpe_r.attribution.iml import iml_shapley
+from pdpe_r.attribution.game import Game
 from pdpe_r.effects.predictor import DenseNetwork, Predictor
 from pdpe_r.networks.kernels.random import RRandom
 
@@ -44,7 +44,7 @@ def network_predictor(table, networks=None):
 def assert_equals_iml(case, predictor, table):
     stored = STORED[STORED["case"] == case]
     samples, seed = stored[["samples", "seed"]].iloc[0]
-    phi, variance = iml_shapley(predictor, table.head(3), table, samples, seed)
+    phi, variance = iml.replay(Game(predictor, table.head(3), table), samples, seed)
     np.testing.assert_allclose(phi.ravel(), stored["phi"], rtol=0, atol=1e-12)
     np.testing.assert_allclose(variance.ravel(), stored["variance"], rtol=0, atol=1e-12)
 
@@ -116,6 +116,6 @@ def test_the_fast_path_equals_the_general_one(shapes, linear_output, p):
         for hidden in shapes
     )
     predictor = network_predictor(table, networks)
-    fast = iml_shapley(replace(predictor, function=None), table, table, 9, 0)
-    general = iml_shapley(replace(predictor, networks=()), table, table, 9, 0)
+    fast = iml.replay(Game(replace(predictor, function=None), table, table), 9, 0)
+    general = iml.replay(Game(replace(predictor, networks=()), table, table), 9, 0)
     np.testing.assert_allclose(fast, general, rtol=0, atol=1e-12)

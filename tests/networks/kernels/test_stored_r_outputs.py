@@ -33,14 +33,11 @@ def test_every_kind_of_draw_follows_on_in_one_stream(seed):
     drawn = [
         random.uniform(3),
         random.normal(3),
-        *(random.bernoulli(8, probability) for probability in (0.5, 0.2, 0.9)),
-        random.bernoulli(2, 1),
+        random.bernoulli(8),
         random.sample(10) + 1,
         random.sample(1) + 1,
         random.sample(65536, 3) + 1,
         random.sample(65537, 3, replace=True) + 1,
-        random.sample(20_000_000, 3) + 1,
-        random.sample(5_000_000_000, 3, replace=True) + 1,
         random.uniform(1),
     ]
     assert_array_equal(np.concatenate(drawn), R[f"stream {seed}"])

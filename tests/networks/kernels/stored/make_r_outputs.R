@@ -8,9 +8,9 @@ outputs <- list()
 for (seed in c(3, 0, -7, 2147483647)) {
   set.seed(seed)
   outputs[[paste("stream", seed)]] <- c(
-    runif(3), rnorm(3), rbinom(8, 1, 0.5), rbinom(8, 1, 0.2), rbinom(8, 1, 0.9), rbinom(2, 1, 1),
+    runif(3), rnorm(3), rbinom(8, 1, 0.5),
     sample(10), sample(1), sample.int(65536, 3), sample.int(65537, 3, replace = TRUE),
-    sample.int(2e7, 3), sample.int(5e9, 3, replace = TRUE), runif(1)
+    runif(1)
   )
 }
 set.seed(1)
