@@ -14,13 +14,15 @@ import pandas as pd
 
 from benchmarks.timing import best_time, print_table, seconds, times
 from pdpe_r.cli import COMMANDS
+from pdpe_r.cli.explain import command
 from pdpe_r.cli.reading.candidates import Candidates
-from pdpe_r.cli.reading.choices import Choices, ColumnOptions
+from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.dataset import prepare
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
 from pdpe_r.report.explain_account import Account
 
+GIVEN = command.make_context("explain", [__file__, "--target", "y", "--out", "."]).params
 FORMS: dict[str, dict[str, Any]] = {
     "commas": {},
     "semicolons, decimal commas": {"sep": ";", "decimal": ","},
@@ -54,14 +56,14 @@ def mixed_table(rows: int) -> pd.DataFrame:
 def read_columns(path: Path) -> pd.DataFrame:
     """Encoding, dialect, header and each column's type, all found from the file."""
     table = read_table(path, FileOptions("y"))
-    choices = Choices(ColumnOptions("y"), list(table.frame))
+    choices = Choices(GIVEN, list(table.frame))
     candidates = Candidates(table, choices, Account(len(table.frame), [], {}, {}))
     return pd.DataFrame({name: candidates.read(name).values for name in table.frame}, copy=False)
 
 
 def read_and_screen(path: Path) -> object:
     table = read_table(path, FileOptions("y"))
-    return prepare(table, Choices(ColumnOptions("y"), list(table.frame)))
+    return prepare(table, Choices(GIVEN, list(table.frame)))
 
 
 def reading_times(folder: Path) -> Iterator[tuple[str, ...]]:

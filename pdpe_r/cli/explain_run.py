@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from pdpe_r.adapters.learner import can_refit
 from pdpe_r.analysis.stages import two_stage
-from pdpe_r.cli.reading.choices import Choices, ColumnOptions
+from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.dataset import prepare
+from pdpe_r.data.labels import printable
 from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
@@ -20,11 +21,9 @@ from pdpe_r.networks.ensemble import NetworkEnsemble, load_network
 from pdpe_r.networks.network import Network
 from pdpe_r.report.explain import Report
 from pdpe_r.report.folder import output_folder
-from pdpe_r.results.text import printable
 from pdpe_r.runtime.dialect import speaking
 from pdpe_r.runtime.optional import require
 
-Options = TypeVar("Options", FileOptions, ColumnOptions)
 PASSED_ON = ("seed", "engine", "scale", "adjust", "alpha", "jobs", "scheduler")
 
 
@@ -50,8 +49,8 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
     path = given["file"]
     model = _load_model(given["model"]) if given["model"] else None
     _check_needs(given, model)
-    table = read_table(path, _pick(FileOptions, given))
-    choices = Choices(_pick(ColumnOptions, given), list(table.frame.columns))
+    table = read_table(path, FileOptions(**{f.name: given[f.name] for f in fields(FileOptions)}))
+    choices = Choices(given, list(table.frame.columns))
     data = prepare(table, choices, model)
     result = two_stage(
         data.X,
@@ -126,7 +125,3 @@ def _file_names(given: Mapping[str, Any]) -> list[str]:
     names = ["report.html", "effects.csv", "interactions.csv", "stage_two.csv", "quality.csv"]
     names += [] if given["model"] else ["network.json"]
     return names + [name for option, files in asked.items() if given[option] for name in files]
-
-
-def _pick(kind: type[Options], given: Mapping[str, Any]) -> Options:
-    return kind(**{field.name: given[field.name] for field in fields(kind)})

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import conventional_positive, find_label, in_order, label_text
 from pdpe_r.data.limits import MAX_LEVELS, check_limit
 from pdpe_r.data.one_hot import NO_LEVEL, find_one_hot_groups, one_hot_levels
-from pdpe_r.data.screening import nothing_left, reason_to_exclude
+from pdpe_r.data.screening import nothing_left, numbers_of, reason_to_exclude
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
@@ -159,11 +159,15 @@ def group_of_each_column(
     return group_of
 
 
-def _is_continuous(values: pd.Series, kind: str | None, has_step: bool) -> bool:
-    if kind not in (None, "continuous", "binary", "categorical"):
+def check_kind(name: Hashable, kind: str | None) -> None:
+    if kind not in (None, *get_args(Kind)):
         raise InputError(
-            f"The kind of {values.name!r} must be continuous, binary or categorical, not {kind!r}."
+            f"The kind of {name!r} must be continuous, binary or categorical, not {kind!r}."
         )
+
+
+def _is_continuous(values: pd.Series, kind: str | None, has_step: bool) -> bool:
+    check_kind(values.name, kind)
     numeric = types.is_any_real_numeric_dtype(values.dtype)
     if has_step or kind == "continuous":
         if not numeric or kind not in (None, "continuous"):
@@ -180,8 +184,7 @@ def _is_continuous(values: pd.Series, kind: str | None, has_step: bool) -> bool:
 def _continuous(name: Hashable, values: pd.Series, step: float | None) -> Feature:
     if step is not None and not (isinstance(step, Real) and math.isfinite(step) and step != 0):
         raise InputError(f"The step of {name!r} must be a number other than 0, not {step!r}.")
-    numbers = values.to_numpy(dtype=float, na_value=np.nan)
-    numbers = numbers[~np.isnan(numbers)]
+    numbers = numbers_of(values)
     return Feature(
         name,
         "continuous",

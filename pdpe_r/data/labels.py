@@ -1,5 +1,6 @@
 """The labels of classes and levels: their order, their text, and which is positive."""
 
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -19,6 +20,16 @@ CONVENTIONS = (
     ("neg", "pos"),
     ("negative", "positive"),
 )
+
+
+# Control characters break XML and steer terminals; direction marks reorder their neighbours.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(value: Any) -> str:
+    return _UNPRINTABLE.sub(" ", str(value))
 
 
 def choose_positive(classes: Sequence[Hashable], positive: Hashable | None) -> Hashable:

@@ -1,13 +1,15 @@
 """Columns that are not features: empty, constant, dates and identifiers."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from pdpe_r.arrays import Floats
 from pdpe_r.errors import InputError
 
 # Whole words only, so that "lipid" and "fluid" are not identifiers.
@@ -30,6 +32,18 @@ class Reason(StrEnum):
     IDENTIFIER = "looks like an identifier; state its kind to use it"
 
 
+def numbers_of(values: pd.Series) -> Floats:
+    """The values that are present; none if the column does not hold numbers."""
+    if not types.is_any_real_numeric_dtype(values):
+        return np.empty(0)
+    numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    return numbers[~np.isnan(numbers)] if values.hasnans else numbers
+
+
+def are_whole(numbers: Floats) -> bool:
+    return all((part == np.round(part)).all() for part in (numbers[:100], numbers))
+
+
 def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Reason | None:
     """Why the column is no feature, or None. The user's word (`overridden`) beats a guess."""
     present = values.dropna() if values.hasnans else values
@@ -37,8 +51,7 @@ def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Re
         return Reason.EMPTY
     if types.infer_dtype(present) in TIME_TYPES:
         return Reason.DATE
-    if types.is_any_real_numeric_dtype(present.dtype):
-        numbers = present.to_numpy(dtype=float)
+    if len(numbers := numbers_of(present)):
         if numbers.min() == numbers.max() and not has_step:
             return Reason.CONSTANT
         is_identifier = not overridden and _numbers_identify_rows(numbers, str(values.name))
@@ -50,7 +63,7 @@ def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Re
     return Reason.IDENTIFIER if is_identifier else None
 
 
-def nothing_left(excluded: Mapping[Hashable, str]) -> InputError:
+def nothing_left(excluded: Mapping[Any, str]) -> InputError:
     reasons = "; ".join(f"{name!r}: {why}" for name, why in list(excluded.items())[:5])
     return InputError(f"No column can be used. {reasons}.")
 
@@ -58,7 +71,7 @@ def nothing_left(excluded: Mapping[Hashable, str]) -> InputError:
 def _numbers_identify_rows(numbers: np.ndarray, name: str) -> bool:
     named = IDENTIFIER_NAME.search(name) is not None
     spans_a_counter = len(numbers) >= ROWS_FOR_A_COUNTER and np.ptp(numbers) == len(numbers) - 1
-    if not (named or spans_a_counter) or (numbers != np.round(numbers)).any():
+    if not (named or spans_a_counter) or not are_whole(numbers):
         return False
     count = len(pd.unique(numbers))
     return count > 2 if named else count == len(numbers)

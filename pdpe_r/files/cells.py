@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from pdpe_r.results.text import printable
+from pdpe_r.data.labels import printable
 
 MISSING = frozenset(
     ("", "?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "missing", "(missing)")

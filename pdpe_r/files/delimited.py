@@ -20,7 +20,7 @@ from pdpe_r.data.limits import check_limit
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import decimal_mark, tidy
 from pdpe_r.files.layout import HEAD_ROWS, SUMMARY_WORD, Header, find_header, table_below
-from pdpe_r.files.table import FileOptions, Table
+from pdpe_r.files.table import FileOptions, FileTable
 
 MAX_MEGABYTES = 4_000
 HEAD_BYTES = 2**20
@@ -33,7 +33,7 @@ ENCODINGS = [
 COMMON_MISSING = [pad + word for word in ("", "NA", "N/A", "NULL", ".", "?") for pad in ("", " ")]
 
 
-def read_delimited(path: Path, options: FileOptions) -> Table:
+def read_delimited(path: Path, options: FileOptions) -> FileTable:
     check_limit(path.stat().st_size >> 20, MAX_MEGABYTES, "MB of text", "Save it as Parquet.")
     data, encoding = _as_utf8(path, options.encoding)
     separator, quote = _dialect(data, options.separator)

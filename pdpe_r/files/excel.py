@@ -8,11 +8,11 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import decimal_mark, tidy
 from pdpe_r.files.layout import HEAD_ROWS, find_header, table_below
-from pdpe_r.files.table import FileOptions, Table, name_key
+from pdpe_r.files.table import FileOptions, FileTable, name_key
 from pdpe_r.runtime.optional import require
 
 
-def read_excel(path: Path, options: FileOptions) -> Table:
+def read_excel(path: Path, options: FileOptions) -> FileTable:
     if path.suffix.lower() == ".xls":
         require("xlrd", "files")
     with pd.ExcelFile(path) as book:

@@ -7,10 +7,10 @@ from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.files import typed
 from pdpe_r.files.delimited import read_delimited
 from pdpe_r.files.excel import read_excel
-from pdpe_r.files.table import FileOptions, Table
+from pdpe_r.files.table import FileOptions, FileTable
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-Reader = Callable[[Path, FileOptions], Table]
+Reader = Callable[[Path, FileOptions], FileTable]
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
     **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed.read_arrow),
@@ -19,7 +19,7 @@ READERS: dict[str, Reader] = {
 }
 
 
-def read_table(path: Path, options: FileOptions) -> Table:
+def read_table(path: Path, options: FileOptions) -> FileTable:
     with path.open("rb") as file:
         start = file.read(4)
     if not start:

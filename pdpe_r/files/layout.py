@@ -12,7 +12,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import MAX_FEATURES, check_limit
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import MISSING_AMONG_NUMBERS, is_number, spelling_key, tidy
-from pdpe_r.files.table import Table, column_names, name_key, unnamed
+from pdpe_r.files.table import FileTable, column_names, name_key, unnamed
 
 HEAD_ROWS = 200
 SUMMARY_WORD = re.compile(
@@ -79,7 +79,7 @@ def _joined(upper: Row, lower: Row) -> list[str]:
     return names
 
 
-def table_below(header: Header, body: pd.DataFrame, decimal: str | None) -> Table:
+def table_below(header: Header, body: pd.DataFrame, decimal: str | None) -> FileTable:
     """Name the columns, and drop what is not data. Empty cells of `body` are missing."""
     body.columns = column_names(header.names)
     spare = [
@@ -101,7 +101,7 @@ def table_below(header: Header, body: pd.DataFrame, decimal: str | None) -> Tabl
         body = body.drop(index=subtotals)
     if body.empty:
         raise InputError("The file has a header but no rows of data.")
-    return Table(body, notes, decimal)
+    return FileTable(body, notes, decimal)
 
 
 def _blank(values: pd.Series) -> np.ndarray:

@@ -25,7 +25,7 @@ class FileOptions:
 
 
 @dataclass
-class Table:
+class FileTable:
     # The index counts rows as the user's own program does, for use in messages.
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
-from pdpe_r.files.table import FileOptions, Table, column_names
+from pdpe_r.files.table import FileOptions, FileTable, column_names
 from pdpe_r.runtime.optional import require
 
 READSTAT_READERS = {
@@ -23,16 +23,13 @@ READSTAT_READERS = {
 }
 
 
-def read_arrow(path: Path, options: FileOptions) -> Table:
-    frame = (
-        pd.read_parquet(path)
-        if path.suffix.lower() in (".parquet", ".pq")
-        else pd.read_feather(path)
-    )
+def read_arrow(path: Path, options: FileOptions) -> FileTable:
+    is_parquet = path.suffix.lower() in (".parquet", ".pq")
+    frame = pd.read_parquet(path) if is_parquet else pd.read_feather(path)
     return _table(frame.reset_index(drop=not any(frame.index.names)), options)
 
 
-def read_statistical(path: Path, options: FileOptions) -> Table:
+def read_statistical(path: Path, options: FileOptions) -> FileTable:
     """Values that the file declares missing arrive as missing."""
     readstat = require("pyreadstat", "files")
     suffix = path.suffix.lower()
@@ -49,7 +46,7 @@ def read_statistical(path: Path, options: FileOptions) -> Table:
     return _table(frame, options, labels, meta.column_names_to_labels)
 
 
-def read_r(path: Path, options: FileOptions) -> Table:
+def read_r(path: Path, options: FileOptions) -> FileTable:
     """Parsed without R, so that nothing in the file can run."""
     rdata = require("rdata", "files")
     labels: dict[str, Any] = {}
@@ -120,7 +117,7 @@ def _table(
     options: FileOptions,
     labels: Mapping[str, dict[Hashable, str] | None] | None = None,
     descriptions: Mapping[str, str | None] | None = None,
-) -> Table:
+) -> FileTable:
     if frame.empty:
         raise InputError("The file has no rows of data.")
     names = dict(zip(frame.columns, column_names(frame.columns), strict=True))
@@ -133,6 +130,6 @@ def _table(
     frame = frame.rename(columns=names).set_axis(pd.RangeIndex(1, len(frame) + 1))
     nested = [name for name, values in frame.items() if _holds_lists(values)]
     notes = [f"Skipped for holding lists: {quoted(nested)}."] * bool(nested)
-    return Table(
+    return FileTable(
         frame.drop(columns=nested), notes, options.decimal, renamed(labels), renamed(descriptions)
     )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pdpe_r.data.frames import quoted
+from pdpe_r.data.labels import printable
 from pdpe_r.report import explain_findings as findings
 from pdpe_r.report import tables
 from pdpe_r.report.explain_account import Account
@@ -17,7 +18,6 @@ from pdpe_r.report.page import render_page
 from pdpe_r.results import plots
 from pdpe_r.results.stages import TwoStage
 from pdpe_r.results.style import save_figure
-from pdpe_r.results.text import printable
 from pdpe_r.results.units import units_of
 from pdpe_r.results.wording import quantity
 

@@ -32,6 +32,11 @@ class Account:
     def describe(self, X: pd.DataFrame, y: pd.Series) -> None:
         self.values = {str(name): _described(values) for name, values in [(y.name, y), *X.items()]}
 
+    def leave_out(self, name: str, reason: str, way_back: str) -> None:
+        """A column that goes on a guess, which the user may want to undo."""
+        self.left_out[name] = reason
+        self.cautions.append(f"{name} was left out: {reason}. To use it, add {way_back}.")
+
     def methods(self) -> str:
         """The sentences on missing data that a methods section needs."""
         sentences = []

@@ -12,7 +12,8 @@ from typing import Any
 
 import pandas as pd
 
-from pdpe_r.results.text import format_cell, printable
+from pdpe_r.data.labels import printable
+from pdpe_r.results.text import format_cell
 
 WRAP_AT = 24
 # A table of fewer characters than this does not fill the page's width.

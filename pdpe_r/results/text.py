@@ -1,19 +1,11 @@
 """Numbers and names as people read them."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# Control characters break XML and steer terminals; direction marks reorder their neighbours.
-_UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-def printable(value: Any) -> str:
-    return _UNPRINTABLE.sub(" ", str(value))
+from pdpe_r.data.labels import printable
 
 
 def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str:

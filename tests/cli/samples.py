@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pdpe_r.cli.reading.choices import Choices, ColumnOptions
+from pdpe_r.cli.explain import command
+from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.dataset import prepare
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
@@ -34,7 +35,8 @@ def clinic_table(rows=150):
 
 def load(path, target="died", file=None, model=None, **columns):
     table = read_table(path, FileOptions(target, **(file or {})))
-    return prepare(table, Choices(ColumnOptions(target, **columns), list(table.frame)), model)
+    given = command.make_context("explain", [str(path), "--target", target, "--out", "."]).params
+    return prepare(table, Choices(given | columns, list(table.frame)), model)
 
 
 def assert_same_data(dataset, table, features=FEATURES, target="died"):

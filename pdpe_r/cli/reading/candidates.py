@@ -9,15 +9,14 @@ import pandas as pd
 from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.columns import FEW_VALUES, Column, blank_out, read_column
-from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import close_gaps
 from pdpe_r.data.frames import select_columns
 from pdpe_r.data.labels import label_text
-from pdpe_r.data.screening import Reason, reason_to_exclude
+from pdpe_r.data.screening import Reason, are_whole, nothing_left, numbers_of, reason_to_exclude
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import MISSING, spelling_key, tidy
-from pdpe_r.files.table import Table, unnamed
+from pdpe_r.files.table import FileTable, unnamed
 from pdpe_r.report.explain_account import Account, as_option
 
 MANY_LEVELS = 50
@@ -31,7 +30,7 @@ FOLLOW_UP_NAME = re.compile(
 class Candidates:
     """Reads a column only when it is wanted, so that an unused one cannot stop the run."""
 
-    def __init__(self, table: Table, choices: Choices, account: Account) -> None:
+    def __init__(self, table: FileTable, choices: Choices, account: Account) -> None:
         self.table, self.choices, self.account = table, choices, account
         self.names = [name for name in table.frame.columns if name != choices.target]
         self._columns: dict[str, Column] = {}
@@ -83,23 +82,11 @@ class Candidates:
         for name in self.names:
             if reason := asked.get(name) or self._reason_to_leave_out(name):
                 left_out[name] = reason
-            elif disguise := self._disguise(name):
-                left_out[name] = f"looks like {disguise}"
-                self.account.cautions.append(
-                    f"{name} was left out, as it looks like {disguise}. If it is a measurement, "
-                    f"add {as_option('--kind', [name], '=continuous')}."
-                )
-            elif for_classes and self._is_follow_up(name):
-                left_out[name] = "looks like follow-up time"
-                self.account.cautions.append(
-                    f"{name} was left out as follow-up time, which is known only with the outcome. "
-                    f"If it is known beforehand, add {as_option('--keep', [name])}."
-                )
+            elif name not in choices.keep and not choices.kind(name):
+                self._screen_numbers(name, for_classes)
         columns = {name: self.read(name).values for name in self.names if name not in left_out}
         X = close_gaps(self._frame(columns, rows), self.account, choices.keep, choices.impute)
-        for name, values in X.items():
-            if (values == values.iloc[0]).all():
-                left_out[name] = "constant in the rows that were used"
+        left_out |= {n: "constant in the rows that were used" for n in X if X[n].nunique() == 1}
         return self._frame({name: X[name] for name in X if name not in left_out}, X.index)
 
     def taken_by(self, model: Any, rows: pd.Index, positive: Hashable | None) -> pd.DataFrame:
@@ -140,10 +127,10 @@ class Candidates:
         column = self.read(name)
         values, numbers = column.values, numbers_of(column.values)
         if column.is_date:
-            return "a date or time; turn it into a number, such as years since entry, to use it"
+            return Reason.DATE
         if self.choices.kind(name):
             return reason_to_exclude(values, overridden=True, has_step=False)
-        if name == unnamed(0) and disguises.are_whole(numbers) and values.is_unique:
+        if name == unnamed(0) and are_whole(numbers) and values.is_unique:
             return "row names"
         if reason := reason_to_exclude(values, overridden=False, has_step=False):
             return reason
@@ -153,24 +140,19 @@ class Candidates:
             return f"text with {count:,} different values; merge them, or state its kind to use it"
         return None
 
-    def _disguise(self, name: str) -> str | None:
-        """What the numbers seem to be. Such a guess can be wrong, so it comes with a caution."""
-        if self.choices.kind(name) or name in self.choices.keep:
-            return None
-        numbers = numbers_of(self.read(name).values)
+    def _screen_numbers(self, name: str, for_classes: bool) -> None:
+        values = self.read(name).values
+        numbers, as_measured = numbers_of(values), as_option("--kind", [name], "=continuous")
         if disguises.are_dates(numbers, name):
-            return "dates stored as numbers"
-        return "an identifier" if disguises.are_identifiers(numbers, name) else None
-
-    def _is_follow_up(self, name: str) -> bool:
-        wanted = name in self.choices.keep or self.choices.kind(name)
-        named = not wanted and FOLLOW_UP_NAME.fullmatch(name) is not None
-        return named and self.read(name).values.nunique() > FEW_VALUES
+            self.account.leave_out(name, "looks like dates stored as numbers", as_measured)
+        elif disguises.are_identifiers(numbers, name):
+            self.account.leave_out(name, "looks like an identifier", as_measured)
+        elif for_classes and FOLLOW_UP_NAME.fullmatch(name) and values.nunique() > FEW_VALUES:
+            self.account.leave_out(name, "looks like follow-up time", as_option("--keep", [name]))
 
     def _frame(self, columns: dict[str, pd.Series], rows: pd.Index) -> pd.DataFrame:
         if not columns:
-            reasons = [f"{name!r}: {why}." for name, why in self.account.left_out.items()]
-            raise InputError(" ".join(["No column is left to explain the target.", *reasons[:4]]))
+            raise nothing_left(self.account.left_out)
         frame = pd.DataFrame(columns, copy=False)
         return frame if len(frame) == len(rows) else frame.loc[rows]
 

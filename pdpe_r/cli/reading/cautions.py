@@ -10,10 +10,11 @@ from pandas.api import types
 
 from pdpe_r.cli.reading import disguises
 from pdpe_r.cli.reading.choices import Choices
-from pdpe_r.cli.reading.disguises import FEW_ROWS, numbers_of
+from pdpe_r.cli.reading.disguises import FEW_ROWS
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import in_order, label_text
-from pdpe_r.files.table import Table
+from pdpe_r.data.screening import are_whole, numbers_of
+from pdpe_r.files.table import FileTable
 from pdpe_r.report.explain_account import as_option
 
 CODE_NAME = re.compile(
@@ -26,7 +27,7 @@ def cautions_about(
     X: pd.DataFrame,
     y: pd.Series,
     all_y: pd.Series,
-    table: Table,
+    table: FileTable,
     choices: Choices,
     treatment: dict[str, Any],
 ) -> Iterator[str]:
@@ -119,7 +120,7 @@ def _levels(X: pd.DataFrame, treatment: dict[str, Any], choices: Choices) -> Ite
                 )
         elif not choices.kind(name) and (
             disguises.code_counts(numbers) is not None
-            or (CODE_NAME.search(name) and disguises.are_whole(numbers))
+            or (CODE_NAME.search(name) and are_whole(numbers))
         ):
             slopes.append(name)
     if slopes:

@@ -1,69 +1,44 @@
 """What the user asked of each column, matched to the file's own names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from pdpe_r.data.features import check_kind
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import read_number
 from pdpe_r.files.table import find_column
 
-KINDS = ("continuous", "binary", "categorical")
-
-
-@dataclass(frozen=True)
-class ColumnOptions:
-    """As typed on the command line."""
-
-    target: str
-    positive: str | None = None
-    kind: Sequence[str] = ()
-    reference: Sequence[str] = ()
-    step: Sequence[str] = ()
-    missing: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    pair: Sequence[tuple[str, str]] = ()
-    by: str | None = None
-    cluster: str | None = None
-    weights: str | None = None
-    impute: bool = False
-
 
 class Choices:
-    def __init__(self, options: ColumnOptions, names: Sequence[str]) -> None:
+    def __init__(self, given: Mapping[str, Any], names: Sequence[str]) -> None:
+        """`given` holds the options as typed on the command line."""
         self._names = names
-        self.impute = options.impute
-        self.positive = options.positive
-        self.target = find_column(names, options.target, "--target")
+        self.impute, self.positive = given["impute"], given["positive"]
+        self.target = find_column(names, given["target"], "--target")
         self.by, self.cluster, self.weights = (
-            None if name is None else find_column(names, name, option)
-            for option, name in (
-                ("--by", options.by),
-                ("--cluster", options.cluster),
-                ("--weights", options.weights),
-            )
+            None if given[role] is None else find_column(names, given[role], f"--{role}")
+            for role in ("by", "cluster", "weights")
         )
         if self.target in (self.by, self.cluster, self.weights):
             raise InputError(f"The target {self.target!r} cannot also group or weight the rows.")
-        self.exclude = [name for text in options.exclude for name in self._list(text, "--exclude")]
-        self.keep = [name for text in options.keep for name in self._list(text, "--keep")]
+        self.exclude = [name for text in given["exclude"] for name in self._list(text, "--exclude")]
+        self.keep = [name for text in given["keep"] for name in self._list(text, "--keep")]
         self.pairs = [
-            tuple(find_column(names, name, "--pair") for name in pair) for pair in options.pair
+            tuple(find_column(names, name, "--pair") for name in pair) for pair in given["pair"]
         ]
         if any(first == second for first, second in self.pairs):
             raise InputError("--pair takes two different columns.")
-        self.reference = dict(self._assignments(options.reference, "--reference"))
-        self.kinds = dict(self._assignments(options.kind, "--kind"))
-        steps = {name: _step(text) for name, text in self._assignments(options.step, "--step")}
+        self.reference = dict(self._assignments(given["reference"], "--reference"))
+        self.kinds = dict(self._assignments(given["kind"], "--kind"))
+        steps = {name: _step(text) for name, text in self._assignments(given["step"], "--step")}
         self.steps = {name: size for name, (size, _) in steps.items()}
         self.step_units = {name: unit for name, (_, unit) in steps.items() if unit}
-        for kind in self.kinds.values():
-            if kind not in KINDS:
-                raise InputError(f"--kind takes continuous, binary or categorical, not {kind!r}.")
+        for name, kind in self.kinds.items():
+            check_kind(name, kind)
 
         # "<=5" is a value, where "bmi=0" is a column's.
-        for_one = [text for text in options.missing if "=" in text.lstrip("<>=")]
-        self._missing_anywhere = [text for text in options.missing if text not in for_one]
+        for_one = [text for text in given["missing"] if "=" in text.lstrip("<>=")]
+        self._missing_anywhere = [text for text in given["missing"] if text not in for_one]
         self._missing = self._assignments(for_one, "--missing")
 
     def missing(self, name: str) -> list[str]:

@@ -13,15 +13,14 @@ from pdpe_r.cli.reading.candidates import Candidates
 from pdpe_r.cli.reading.cautions import cautions_about
 from pdpe_r.cli.reading.choices import Choices
 from pdpe_r.cli.reading.columns import FEW_VALUES, Column
-from pdpe_r.cli.reading.disguises import numbers_of
 from pdpe_r.cli.reading.gaps import drop_incomplete_rows
 from pdpe_r.data.family import read_family
 from pdpe_r.data.frames import as_frame, quoted
 from pdpe_r.data.labels import conventional_positive, in_order, label_text
-from pdpe_r.data.screening import reason_to_exclude
+from pdpe_r.data.screening import are_whole, numbers_of, reason_to_exclude
 from pdpe_r.errors import InputError
 from pdpe_r.files.cells import spelling_key, tidy
-from pdpe_r.files.table import Table
+from pdpe_r.files.table import FileTable
 from pdpe_r.report.explain_account import Account
 
 
@@ -35,7 +34,7 @@ class Dataset:
     account: Account
 
 
-def prepare(table: Table, choices: Choices, model: Any = None) -> Dataset:
+def prepare(table: FileTable, choices: Choices, model: Any = None) -> Dataset:
     """With a fitted `model`, the features are the columns that it takes, left as it knows them."""
     account = Account(len(table.frame), table.notes, table.descriptions, choices.step_units)
     candidates = Candidates(table, choices, account)
@@ -130,7 +129,7 @@ def _plain_type(values: pd.Series) -> pd.Series:
     if types.is_bool_dtype(values):
         return values.astype(bool)
     numbers = numbers_of(values)
-    are_counts = len(numbers) and disguises.are_whole(numbers) and abs(numbers).max() < 2**53
+    are_counts = len(numbers) and are_whole(numbers) and abs(numbers).max() < 2**53
     return values.astype("int64") if are_counts else values
 
 

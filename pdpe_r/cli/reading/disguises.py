@@ -4,11 +4,10 @@ import re
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from pdpe_r.arrays import Floats
 from pdpe_r.cli.reading.columns import FEW_VALUES
-from pdpe_r.data.screening import IDENTIFIER_NAME
+from pdpe_r.data.screening import IDENTIFIER_NAME, are_whole, numbers_of
 
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|dob|datum|fecha|timestamp|dt)($|[\W_\d]))|[a-z]Date")
 PERSON_NAME = re.compile(
@@ -25,18 +24,6 @@ CODE = re.compile(r"([789])\1*(\.9+)?|9+[78]")
 FEW_ROWS = 5
 # Below this many rows, chance alone makes such patterns.
 ENOUGH_ROWS = 30
-
-
-def numbers_of(values: pd.Series) -> Floats:
-    """The values that are present; none if the column does not hold numbers."""
-    if not types.is_any_real_numeric_dtype(values):
-        return np.empty(0)
-    numbers = values.to_numpy(dtype=float)
-    return numbers[~np.isnan(numbers)] if values.hasnans else numbers
-
-
-def are_whole(numbers: Floats) -> bool:
-    return all((part == np.round(part)).all() for part in (numbers[:100], numbers))
 
 
 def are_dates(numbers: Floats, name: str) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from pdpe_r.cli.reading.disguises import code_counts, numbers_of
+from pdpe_r.cli.reading.disguises import code_counts
 from pdpe_r.data.labels import label_text
+from pdpe_r.data.screening import numbers_of
 from pdpe_r.errors import InputError
 from pdpe_r.report.explain_account import Account, as_option
 
@@ -24,12 +25,8 @@ def close_gaps(
         costly = not impute and share > MANY_GAPS and gaps.any(axis=1).mean() > 0.5
         if name not in keep and (share > 0.5 or costly) and X.shape[1] > 1:
             X, gaps = X.drop(columns=name), gaps.drop(columns=name)
-            account.left_out[name] = f"missing in {share:.0%} of rows"
+            account.leave_out(name, f"missing in {share:.0%} of rows", as_option("--keep", [name]))
             account.too_empty.append(name)
-            account.cautions.append(
-                f"{name} was left out, being missing in {share:.0%} of rows. To use it, add "
-                f"{as_option('--keep', [name])}."
-            )
     if impute:
         return X.assign(**{name: _filled(X[name], account) for name in gaps})
     complete = drop_incomplete_rows(X, account)
