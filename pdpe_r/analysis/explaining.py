@@ -16,7 +16,8 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.features import by_name
 from pdpe_r.data.limits import MAX_ROW_EFFECTS
 from pdpe_r.data.sample import Sample
-from pdpe_r.effects.estimands import Questions, ask
+from pdpe_r.effects.asking import ask
+from pdpe_r.effects.estimands import Questions
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.effects.sums import LOG_ODDS, Totals, sum_effects
@@ -104,7 +105,7 @@ def explain_sample(
         raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
     predictor, engine = _on_engine(model, sample.frame, predictor, options.engine)
     learner = learner_like(model, predictor, sample, options) if options.refits else None
-    questions = ask(sample, options.pairs, options.joint)
+    questions = ask(sample, options.pairs, options.joint, options.curves)
 
     totals, row_effects = _sum_with_progress(predictor, sample, questions, options)
     _check_probabilities(predictor, totals[0], scale)
@@ -115,7 +116,7 @@ def explain_sample(
         from pdpe_r.inference.refits import Bootstrap, with_refit_spread
 
         # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
-        without_pairs = Questions(questions.of("effect", "joint"))
+        without_pairs = Questions(questions.of("effect", "joint", "curve"))
         bootstrap = Bootstrap(sample, without_pairs, learner, scale, options.seed)
         means, failures = with_refit_spread(means, bootstrap, options.refits, options.workers)
 

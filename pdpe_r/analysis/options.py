@@ -1,4 +1,4 @@
-"""The options that the verbs share, checked once. `explain` documents each."""
+"""The options that the verbs share, checked once. The verbs document them."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -22,17 +22,30 @@ Pairs = Sequence[Sequence[Hashable]]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Options:
-    positive: Hashable | None = None
+    positive: Any = None
     steps: Mapping[Hashable, float] | None = None
     kinds: Mapping[Hashable, str] | None = None
     reference: Mapping[Hashable, Hashable] | None = None
     groups: Mapping[Hashable, Sequence[Hashable]] | None = None
     exclude: Collection[Hashable] = ()
+    features: Collection[Hashable] | None = None
+    keep: Collection[Hashable] = ()
+    missing: Any = None
+    labels: Mapping[Hashable, str] | None = None
+    derived: Any = None
+    train: tuple[Any, Any] | None = None
+    time: Any = None
+    horizon: float | None = None
+    family: str | None = None
+    complete_rows: bool = False
+    imputations: int | None = None
     by: Any = None
     weights: Any = None
     cluster: Any = None
     pairs: str | Pairs | None = "all"
     joint: Pairs = ()
+    focus: Any = None
+    curves: Any = None
     scale: str = "response"
     output: str | None = None
     adjust: str = "holm"
@@ -74,7 +87,7 @@ class Options:
     @property
     def roles(self) -> dict[Hashable, str]:
         """The columns that are named for a role, and so are no features."""
-        named = {"the weights": self.weights, "the cluster": self.cluster}
+        named = {"the weights": self.weights, "the cluster": self.cluster, "the time": self.time}
         return {name: role for role, name in named.items() if isinstance(name, str | int)}
 
     def sample(

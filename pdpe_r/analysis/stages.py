@@ -20,7 +20,7 @@ from pdpe_r.analysis.reading import sample_for_model
 from pdpe_r.data.features import read_features
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.sample import Sample
-from pdpe_r.effects.estimands import ask, read_pairs
+from pdpe_r.effects.asking import ask, read_pairs
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
 from pdpe_r.inference.quality import held_out_quality

@@ -26,6 +26,14 @@ class Family:
 
     binary: ClassVar[bool] = False
     regression: ClassVar[str] = "linear regression"
+    # The scale on which features that do not interact add up, and the range of a mean.
+    link_scale: ClassVar[str] = "the outcome's own scale"
+    bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+
+    @property
+    def quantity(self) -> str:
+        """What effects are changes in."""
+        return self.name
 
     def numbers(self, labels: pd.Series) -> Floats:
         return labels.to_numpy(dtype=float)
@@ -44,6 +52,12 @@ class Family:
 class Binary(Family):
     binary = True
     regression = "logistic regression"
+    link_scale = "the log-odds scale"
+    bounds = (0.0, 1.0)
+
+    @property
+    def quantity(self) -> str:
+        return f"probability of {self.name} = {self.positive}"
 
     def numbers(self, labels: pd.Series) -> Floats:
         return (labels == self.positive).to_numpy(dtype=float)
@@ -56,6 +70,38 @@ class Binary(Family):
 
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
+
+
+@dataclass(frozen=True)
+class Censored(Binary):
+    """Whether the event comes by the horizon, which is unknown for rows censored before it."""
+
+    horizon: float = np.inf
+
+    @property
+    def quantity(self) -> str:
+        return f"risk of {self.name} = {self.positive} by time {self.horizon:g}"
+
+
+class Count(Family):
+    """Its mean is a rate for each unit of the sample's exposure."""
+
+    regression = "Poisson regression"
+    link_scale = "the log scale"
+    bounds = (0.0, np.inf)
+
+    @property
+    def quantity(self) -> str:
+        return f"rate of {self.name}"
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, index: Floats) -> Floats:
+        return np.exp(index)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
 
 
 def read_family(labels: pd.Series, positive: Hashable | None = None) -> Family:

@@ -1,7 +1,7 @@
 """A table with its features, outcome, weights, clusters and subgroups, read once."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -45,6 +45,16 @@ class Sample:
     # Each row's cluster, numbered from 0.
     clusters: Integers | None
     by: Subgroups | None
+    # A censored outcome's follow-up times, and the inverse of each row's chance of being
+    # followed until its outcome is known: 0 where it was not.
+    times: Floats | None = None
+    observed: Floats | None = None
+    # A count's person-time.
+    exposure: Floats | None = None
+    # By feature, the rows whose NaN stands for a doubtful value and not for a gap.
+    set_apart: Mapping[Hashable, np.ndarray] = field(default_factory=dict)
+    # What happened to the table on its way here.
+    account: Any = None
 
     @classmethod
     def read(
@@ -74,12 +84,20 @@ class Sample:
         return len(self.y) > 0
 
     @property
+    def fitting_weights(self) -> Floats:
+        """How much each row's outcome counts, with a mean of 1."""
+        weights = self.weights if self.observed is None else self.weights * self.observed
+        return weights / weights.mean()
+
+    @property
     def cluster_count(self) -> int | None:
         return None if self.clusters is None else int(self.clusters.max()) + 1
 
     def take(self, rows: Integers) -> Self:
         """Some rows, in that order. Features keep the whole table's steps and levels."""
         clusters = self.clusters
+        optional = {"times": self.times, "observed": self.observed, "exposure": self.exposure}
+        taken: dict[str, Any] = {name: v[rows] for name, v in optional.items() if v is not None}
         return replace(
             self,
             frame=self.frame.iloc[rows],
@@ -88,6 +106,8 @@ class Sample:
             weights=self.weights[rows],
             clusters=clusters if clusters is None else pd.factorize(clusters[rows], sort=True)[0],
             by=self.by and replace(self.by, codes=self.by.codes[rows]),
+            set_apart={name: apart[rows] for name, apart in self.set_apart.items()},
+            **taken,
         )
 
 

@@ -1,22 +1,15 @@
 """What is asked: features moved through their settings, and signs that contrast the corners."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import combinations, product
-from math import prod
-from typing import Any, Literal
+from itertools import product
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from pdpe_r.arrays import Integers
-from pdpe_r.data.features import as_names, check_names
-from pdpe_r.data.limits import MAX_PAIR_CONTRASTS, check_limit
-from pdpe_r.data.sample import Sample
-from pdpe_r.errors import InputError
-from pdpe_r.runtime.dialect import option
 
 Kind = Literal["effect", "pair", "joint", "curve"]
 Contrast = Literal["before", "after", "change", "four_corner"]
@@ -64,6 +57,7 @@ class Questions:
     """Estimands whose corner means lie end to end in one vector."""
 
     estimands: Sequence[Estimand]
+    _signs: dict[tuple[Kind, Contrast], csr_array] = field(default_factory=dict, init=False)
 
     @cached_property
     def starts(self) -> Integers:
@@ -74,6 +68,11 @@ class Questions:
 
     def signs(self, kind: Kind, contrast: Contrast) -> csr_array:
         """Reported corners x all corners: what turns the means into this kind's contrasts."""
+        if (kind, contrast) not in self._signs:
+            self._signs[kind, contrast] = self._build_signs(kind, contrast)
+        return self._signs[kind, contrast]
+
+    def _build_signs(self, kind: Kind, contrast: Contrast) -> csr_array:
         signs = SIGNS[contrast]
         parts = [
             start + _terms(kind, estimand.shape, contrast)
@@ -110,47 +109,3 @@ def _terms(kind: Kind, shape: tuple[int, ...], contrast: Contrast) -> Integers:
         return {"before": [low], "after": [high], "change": [high, low]}[contrast]
 
     return np.array([position[term] for high in _reported(kind, shape) for term in terms(high)])
-
-
-def ask(sample: Sample, pairs: Any = None, joint: Any = ()) -> Questions:
-    """Every main effect, then the sets that the user names, and last the pairs."""
-    moves = [Move(j, feature.setting_count) for j, feature in enumerate(sample.features)]
-    contrasts = [move.count - 1 for move in moves]
-    if isinstance(pairs, str) and pairs == "all":
-        count = (sum(contrasts) ** 2 - sum(c * c for c in contrasts)) // 2
-        way_out = f"Pass the pairs that matter as {option('pairs')}, or {option('pairs', None)}."
-        check_limit(count, MAX_PAIR_CONTRASTS, "pair contrasts", way_out)
-        chosen: list[Any] = list(combinations(range(len(moves)), 2))
-    else:
-        chosen = read_pairs(sample, pairs, "pairs")
-    sets = _positions(sample, joint, "joint")
-    count = sum(prod(contrasts[j] for j in members) for members in (*chosen, *sets))
-    check_limit(count, MAX_PAIR_CONTRASTS, "combinations of levels", "Ask for fewer.")
-    estimands = [Estimand("effect", (move,)) for move in moves]
-    estimands += [Estimand("joint", tuple(moves[j] for j in members)) for members in sets]
-    estimands += [Estimand("pair", (moves[j], moves[k])) for j, k in chosen]
-    return Questions(estimands)
-
-
-def read_pairs(sample: Sample, pairs: Any, name: str) -> list[tuple[int, ...]]:
-    chosen = _positions(sample, pairs, name)
-    if any(len(pair) != 2 for pair in chosen):
-        raise InputError(f"Each of {option(name)} names two features. For more, use `joint`.")
-    return chosen
-
-
-def _positions(sample: Sample, sets: Any, name: str) -> list[tuple[int, ...]]:
-    position = {feature.name: index for index, feature in enumerate(sample.features)}
-    chosen: dict[frozenset[Hashable], tuple[int, ...]] = {}
-    for names in as_names(sets):
-        if not pd.api.types.is_list_like(names) or len(set(names)) < max(2, len(names)):
-            raise InputError(
-                f"{option(name)} is a list of tuples of different features, such as "
-                f"[('age', 'bmi')], but it holds {names!r}."
-            )
-        for each in names:
-            if reason := sample.excluded.get(each):
-                raise InputError(f"{option(name)} names {each!r}, left out as: {reason}.")
-        check_names(names, position, name)
-        chosen.setdefault(frozenset(names), tuple(position[each] for each in names))
-    return list(chosen.values())

@@ -93,7 +93,7 @@ def _spread(means: Estimates, draws: Floats, bootstrap: Bootstrap, refits: int) 
     for start, stop in pairwise(bootstrap.questions.starts):
         block = draws[~np.isnan(draws[:, start:stop]).any(axis=1), start:stop]
         enough = len(block) >= max(2, (1 - MOST_FAILURES) * refits)
-        blocks.append(np.cov(block.T) if enough else np.zeros((stop - start,) * 2))
+        blocks.append(np.atleast_2d(np.cov(block.T)) if enough else np.zeros((stop - start,) * 2))
         freedom[start:stop] = enough * (min(len(block), clusters or refits) - 1)
     covariance = block_diag([coo_array(block) for block in blocks], "csr")
     # Corners that no refit was asked for come last, and keep no degrees of freedom.
