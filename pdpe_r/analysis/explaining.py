@@ -13,7 +13,6 @@ from pdpe_r.adapters.learner import Learner, refitter
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.reading import sample_for_model
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.features import by_name
 from pdpe_r.data.limits import MAX_ROW_EFFECTS
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask
@@ -27,9 +26,10 @@ from pdpe_r.inference.subgroup_tests import tests_by_subgroup
 from pdpe_r.networks.engine import Engine
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.results.explanation import Explanation
-from pdpe_r.results.tables import Tabulator, stacked
+from pdpe_r.results.model_tables import model_tables
+from pdpe_r.results.tables import NOT_NEGATIVE, PROBABILITY, UNBOUNDED, Tabulator
 from pdpe_r.runtime.progress import progress_bar
-from pdpe_r.runtime.provenance import Record, record
+from pdpe_r.runtime.provenance import record
 
 
 def explain(
@@ -48,6 +48,14 @@ def explain(
     groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
     exclude: Collection[Hashable] = (),
     joint: Sequence[Sequence[Hashable]] = (),
+    curves: Any = None,
+    focus: Hashable | Collection[Hashable] | None = None,
+    labels: Mapping[Hashable, str] | None = None,
+    derived: Any = None,
+    train: tuple[Any, Any] | None = None,
+    horizon: float | None = None,
+    time: Any = None,
+    family: str | None = None,
     weights: Any = None,
     cluster: Any = None,
     scale: str = "response",
@@ -77,6 +85,7 @@ def explain(
         groups: One-hot columns that move as one feature. By default they are found by name.
         exclude: Columns that the model gets but that are not moved.
         joint: Sets of features to move together.
+        curves, focus, labels, time, family: As in `estimate`.
         weights: A column's name, or a weight a row, for the averages.
         cluster: A column's name, or a label a row, if rows are not independent.
         scale: `"response"` (probability, for a classifier) or `"log-odds"`.
@@ -90,14 +99,19 @@ def explain(
         engine: `"r"` has neuralnet make a `Network`'s predictions.
     """
     options = Options.among(locals())
-    frame, predictor, family = read_inputs(model, X, y, positive=positive, output=output)
-    sample = sample_for_model(frame, y, family, predictor, options)
+    frame, predictor, outcome = read_inputs(model, X, y, positive=positive, output=output)
+    sample = sample_for_model(frame, y, outcome, predictor, options)
     return explain_sample(model, predictor, sample, options)
 
 
 def explain_sample(
-    model: Any, predictor: Predictor, sample: Sample, options: Options
+    model: Any,
+    predictor: Predictor,
+    sample: Sample,
+    options: Options,
+    answered: Questions | None = None,
 ) -> Explanation:
+    """Given the questions that `estimate` has `answered`, their pairs are not tested again."""
     scale = options.scale_axis
     if options.refits and not sample.has_outcome:
         raise InputError("Refitting needs the outcome: pass y.")
@@ -105,12 +119,13 @@ def explain_sample(
         raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
     predictor, engine = _on_engine(model, sample.frame, predictor, options.engine)
     learner = learner_like(model, predictor, sample, options) if options.refits else None
-    questions = ask(sample, options.pairs, options.joint, options.curves)
+    questions = answered or ask(sample, options.pairs, options.joint, options.curves, options.focus)
 
     totals, row_effects = _sum_with_progress(predictor, sample, questions, options)
     _check_probabilities(predictor, totals[0], scale)
     pairs = [pair.members for pair in questions.of("pair")]
-    tests = tests_by_subgroup(sample, pairs, options.adjust, options.progress)
+    tested = replace(sample, y=np.empty(0)) if answered else sample
+    tests = tests_by_subgroup(tested, pairs, options.adjust, options.progress)
     means, failures = [Estimates(part.corners.mean[scale]) for part in totals], Counter[str]()
     if learner:
         from pdpe_r.inference.refits import Bootstrap, with_refit_spread
@@ -120,26 +135,29 @@ def explain_sample(
         bootstrap = Bootstrap(sample, without_pairs, learner, scale, options.seed)
         means, failures = with_refit_spread(means, bootstrap, options.refits, options.workers)
 
-    tables = []
-    for part, estimates, tested in zip(totals, means, tests, strict=True):
-        tabulator = Tabulator(sample.features, questions, estimates, part, scale, options.alpha)
-        tables.append((tabulator.effects(), tabulator.interactions(tested), tabulator.joint()))
-    are_probabilities = totals[0].all_probabilities
-    overall = Explanation(
-        *tables[0],
+    is_probability = totals[0].all_probabilities
+    bounds = PROBABILITY if is_probability else NOT_NEGATIVE
+    if scale == LOG_ODDS or any((part.values < 0).any() for part in means):
+        bounds = UNBOUNDED
+    tabulator = Tabulator(sample.features, questions, options.alpha, bounds)
+    parts = zip(means, totals, tests, strict=True)
+    overall, *subgroups = (model_tables(tabulator, *part, scale) for part in parts)
+    settings = options.settings(sample, predictor.description) | {
+        "quantity": _quantity(predictor, sample, is_probability, scale),
+        "failed_refits": failures.total(),
+        "refit_failures": dict(failures),
+    }
+    result = Explanation(
+        **overall,
         features=sample.features,
         excluded=sample.excluded,
-        output="probability" if are_probabilities else "value",
-        positive=predictor.positive if are_probabilities else None,
-        record=_record(engine, predictor, sample, options, failures),
+        output="probability" if is_probability else "value",
+        positive=predictor.positive if is_probability else None,
+        record=record(engine, **settings),
+        account=sample.account,
         _row_effects=row_effects,
     )
-    if sample.by is None:
-        return overall
-    effects, interactions, joint = (stacked(t, sample.by) for t in zip(*tables[1:], strict=True))
-    return replace(
-        overall, effects=effects, interactions=interactions, joint=joint, _overall=overall
-    )
+    return result.by_subgroup(sample.by, subgroups)
 
 
 def learner_like(model: Any, predictor: Predictor, sample: Sample, options: Options) -> Learner:
@@ -150,31 +168,14 @@ def learner_like(model: Any, predictor: Predictor, sample: Sample, options: Opti
     return Learner(refitter(model, options.fit), positive, options.output, unused)
 
 
-def _record(
-    engine: Engine | None,
-    predictor: Predictor,
-    sample: Sample,
-    options: Options,
-    failures: Counter[str],
-) -> Record:
-    return record(
-        engine,
-        model=predictor.description,
-        rows=len(sample.frame),
-        outcome=sample.family.name if sample.has_outcome else None,
-        binary_outcome=sample.family.binary if sample.has_outcome else None,
-        scale="log-odds" if options.scale_axis == LOG_ODDS else "response",
-        steps=by_name(options.steps, "steps"),
-        by=sample.by and sample.by.name,
-        weighted=sample.weighted,
-        clusters=sample.cluster_count,
-        adjust=options.adjust,
-        alpha=options.alpha,
-        refits=options.refits,
-        failed_refits=failures.total(),
-        refit_failures=dict(failures),
-        seed=options.seed,
-    )
+def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale: int) -> str:
+    name = sample.family.name
+    if not is_probability:
+        return f"predicted {name}" if name else "the model's prediction"
+    words = "predicted log-odds" if scale == LOG_ODDS else "predicted probability"
+    if predictor.positive is None:
+        return words
+    return f"{words} of {name or 'class'} = {predictor.positive}"
 
 
 def _on_engine(
@@ -198,7 +199,7 @@ def _sum_with_progress(
     frame = sample.frame
     labels = [
         feature.name if feature.setting_count == 2 else f"{feature.name}: {contrast}"
-        for feature in sample.features
+        for feature in (sample.features[effect.members[0]] for effect in questions.of("effect"))
         for contrast in feature.contrasts
     ]
     keep = len(labels) * len(frame) <= max(MAX_ROW_EFFECTS, frame.size)

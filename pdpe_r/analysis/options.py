@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from pdpe_r.data.family import Family
-from pdpe_r.data.features import FeatureSet, as_names, read_features
+from pdpe_r.data.features import FeatureSet, as_names, by_name, read_features
 from pdpe_r.data.limits import MAX_REFITS, check_limit, whole_number
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.sums import LOG_ODDS, RESPONSE
@@ -105,3 +105,25 @@ class Options:
         found = FeatureSet(found.features, {n: unused.get(n, r) for n, r in found.excluded.items()})
         roles = {"weights": self.weights, "cluster": self.cluster, "by": self.by}
         return Sample.read(frame, found, y, family, **roles)
+
+    def settings(self, sample: Sample, model: str) -> dict[str, Any]:
+        """What every result records."""
+        return {
+            "model": model,
+            "rows": len(sample.frame),
+            "outcome": sample.family.name if sample.has_outcome else None,
+            "binary_outcome": sample.family.binary if sample.has_outcome else None,
+            "scale": "log-odds" if self.scale_axis == LOG_ODDS else "response",
+            "steps": by_name(self.steps, "steps"),
+            "focus": as_names(self.focus),
+            "labels": by_name(self.labels, "labels"),
+            "by": sample.by and sample.by.name,
+            "weighted": sample.weighted,
+            "clusters": sample.cluster_count,
+            "horizon": self.horizon,
+            "adjust": self.adjust,
+            "alpha": self.alpha,
+            "refits": self.refits,
+            "failed_refits": 0,
+            "seed": self.seed,
+        }

@@ -26,8 +26,9 @@ class Family:
 
     binary: ClassVar[bool] = False
     regression: ClassVar[str] = "linear regression"
-    # The scale on which features that do not interact add up, and the range of a mean.
+    # The scale on which features that do not interact add up, that of effects, and its range.
     link_scale: ClassVar[str] = "the outcome's own scale"
+    effect_scale: ClassVar[str] = link_scale
     bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     @property
@@ -52,7 +53,7 @@ class Family:
 class Binary(Family):
     binary = True
     regression = "logistic regression"
-    link_scale = "the log-odds scale"
+    link_scale, effect_scale = "the log-odds scale", "the probability scale"
     bounds = (0.0, 1.0)
 
     @property
@@ -87,7 +88,7 @@ class Count(Family):
     """Its mean is a rate for each unit of the sample's exposure."""
 
     regression = "Poisson regression"
-    link_scale = "the log scale"
+    link_scale, effect_scale = "the log scale", "the scale of rates"
     bounds = (0.0, np.inf)
 
     @property

@@ -22,7 +22,7 @@ CURVE_QUANTILES = np.linspace(0.05, 0.95, 7)
 def ask(
     sample: Sample, pairs: Any = None, joint: Any = (), curves: Any = None, focus: Any = None
 ) -> Questions:
-    """Main effects, sets, curves and, last, pairs. With `focus`, "all" is each pair that has one."""
+    """Effects, sets, curves and, last, pairs. "all" is each pair with a reported feature."""
     moves = [Move(j, feature.setting_count) for j, feature in enumerate(sample.features)]
     reported = _positions(sample, as_names(focus), "focus") or range(len(moves))
     contrasts = [move.count - 1 for move in moves]

@@ -57,6 +57,8 @@ class Block:
         self.base = [values[rows] for values in table.columns]
         self.settings = [at[rows] for at in table.settings]
         self.observed = [at != MISSING for at in self.settings]
+        # Set by `corners`, for each feature of an effect or a pair: scales x contrasts x rows.
+        self.main_effects: dict[int, Floats] = {}
 
     def corners(
         self,
@@ -74,10 +76,12 @@ class Block:
 
         base = take(1)
         alone = {j: np.hstack([base, take(len(changes))]) for j, changes in turns.items()}
+        singles = {j: self._by_setting(turned, j, axis=1) for j, turned in alone.items()}
+        with np.errstate(invalid="ignore"):
+            self.main_effects = {j: at[:, 1:] - at[:, :1] for j, at in singles.items()}
         for estimand in estimands:
             if estimand.kind == "effect":
-                (j,) = estimand.members
-                yield self._by_setting(alone[j], j, axis=1)
+                yield singles[estimand.members[0]]
             elif estimand.kind == "pair":
                 (j, k), (height, width) = estimand.members, estimand.shape
                 turned = np.empty((len(base), height, width, len(self.rows)))

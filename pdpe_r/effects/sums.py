@@ -131,13 +131,13 @@ def _sum_block(
             # One dot product a corner, so that equal predictions give equal sums.
             corners.append((np.vecdot(at, weights), weight))
             if estimand.kind == "effect":
-                effect = effects[members[0]] = at[:, 1:] - at[:, :1]
+                effect = effects[members[0]] = block.main_effects[members[0]]
                 absolute.append((np.abs(effect) @ weights, weight))
                 outside.append((_leaves_range(block, members[0]) @ weights, weight))
                 rows += [np.count_nonzero(weights)] * effect.shape[1]
         if estimand.kind == "pair":
             grid = at[RESPONSE].reshape(*estimand.shape, -1)
-            first, second = (effects[j][RESPONSE] for j in members)
+            first, second = (block.main_effects[j][RESPONSE] for j in members)
             contrast = grid[1:, 1:] - grid[0, 0] - first[:, None] - second
             paper.append(Moments.of(contrast.reshape(-1, len(weights)), weights))
     if on_block:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse import csr_array, diags_array
 from scipy.special import chdtrc, fdtrc, logit, stdtr, stdtrit
 
-from pdpe_r.arrays import Floats
+from pdpe_r.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,9 @@ class Estimates:
             reasons = np.maximum.reduceat(reasons[signs.indices], signs.indptr[:-1])
         return type(self)(signs @ self.values, covariances, freedom, reasons)
 
-    def part(self, start: int, stop: int) -> Self:
-        return self.combine(eye_array(stop - start, len(self.values), k=start, format="csr"))
+    def take(self, positions: Integers) -> Self:
+        chosen = np.ones(len(positions)), positions, np.arange(len(positions) + 1)
+        return self.combine(csr_array(chosen, shape=(len(positions), len(self.values))))
 
     def transformed(self, values: Floats, slopes: Floats) -> Self:
         """The delta method, given a function's values and slopes at these values."""
@@ -51,7 +53,7 @@ class Estimates:
         inside = np.where((self.values > 0) & (self.values < 1), self.values, np.nan)
         return self.transformed(logit(inside), 1 / (inside * (1 - inside)))
 
-    @property
+    @cached_property
     def std_error(self) -> Floats:
         if not self.covariances:
             return np.full(len(self.values), np.nan)

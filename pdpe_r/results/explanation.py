@@ -1,10 +1,12 @@
 """The result of `explain`."""
 
 from html import escape
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar
 
+from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
-from pdpe_r.results import wording
+from pdpe_r.results import model_wording
 from pdpe_r.results.effect_tables import EffectTables
 
 if TYPE_CHECKING:
@@ -24,31 +26,38 @@ class Summarised:
         return f"<pre>{escape(self.summary())}</pre>"
 
 
-class Explanation(EffectTables, Summarised):
-    """Estimates describe the model. `p_value` and `p_adjusted` describe the data."""
+class Presented(EffectTables, Summarised):
+    """Effects with their wording and plots."""
+
+    _wording: ClassVar[ModuleType]
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader must know before relying on the numbers."""
-        return tuple(wording.notes(self))
+        return tuple(self._wording.notes(self))
 
     @property
     def caveats(self) -> tuple[str, ...]:
         """`notes` for a report: without advice on arguments, or what `excluded` says."""
-        return tuple(wording.caveats(self))
+        return tuple(self._wording.caveats(self))
 
     def summary(self) -> str:
-        return wording.summary(self)
+        return self._wording.summary(self)
 
     def methods(self) -> str:
         """A paragraph for a methods section that states what was done."""
-        return wording.methods(self)
+        return self._wording.methods(self)
 
     def plot(self, kind: str = "effects") -> "Figure":
-        """`"effects"` (forest plot), `"interactions"` (heat map) or `"rows"`."""
-        from pdpe_r.results.plots import forest, heat_map, row_plot
+        """`"effects"`, `"interactions"`, `"curves"`, `"subgroups"` or `"rows"`."""
+        from pdpe_r.results.plots import PLOTS
 
-        plots = {"effects": forest, "interactions": heat_map, "rows": row_plot}
-        if kind not in plots:
-            raise InputError(f"kind must be 'effects', 'interactions' or 'rows', not {kind!r}.")
-        return plots[kind](self)
+        if kind not in PLOTS:
+            raise InputError(f"kind must be one of {quoted(PLOTS)}, not {kind!r}.")
+        return PLOTS[kind](self)
+
+
+class Explanation(Presented):
+    """Estimates describe the model. The pairs' `p_value` and `p_adjusted` describe the data."""
+
+    _wording: ClassVar[ModuleType] = model_wording

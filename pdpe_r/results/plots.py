@@ -1,6 +1,6 @@
 """An explanation's three plots. With many features or subgroups they show the largest."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from textwrap import fill
 from typing import Any
 
@@ -154,6 +154,8 @@ def _group_label(result: EffectTables, group: Hashable) -> str:
 def _largest(result: EffectTables, most: int) -> pd.DataFrame:
     """The contrasts that move rows most, a feature's levels together; the index is the position."""
     effects = result.overall.effects.reset_index(drop=True)
+    if "model_estimate" in effects:
+        effects["mean_absolute"] = effects["estimate"].abs()
     shown = effects[
         effects["mean_absolute"].fillna(0).rank(method="first", ascending=False) <= most
     ]
@@ -279,3 +281,10 @@ def _pair_key(result: EffectTables, shown: int, total: int, groups: int) -> str:
     if any(feature.kind == "categorical" for feature in result.features):
         lines.append("A feature with several levels shows its largest contrast.")
     return "\n".join(lines)
+
+
+PLOTS: dict[str, Callable[[Any], Figure]] = {
+    "effects": forest,
+    "interactions": heat_map,
+    "rows": row_plot,
+}

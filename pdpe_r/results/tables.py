@@ -1,107 +1,149 @@
-"""From corner means to the tidy tables of effects, interactions and joint effects."""
+"""From corner means to tidy tables, for `explain` and `estimate` alike."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import eye_array, kron
 
-from pdpe_r.arrays import Floats
 from pdpe_r.data.features import Feature
 from pdpe_r.data.sample import Subgroups
 from pdpe_r.effects.estimands import Contrast, Kind, Questions
-from pdpe_r.effects.sums import LOG_ODDS, Totals, relative_importance
-from pdpe_r.effects.ttest import paired_t_test
+from pdpe_r.effects.sums import relative_importance
 from pdpe_r.inference.estimates import Estimates
+
+Columns = dict[str, Any]
+EMPTY_TYPES = {"flagged": bool, "note": object, "withheld": object}
+UNBOUNDED, NOT_NEGATIVE, PROBABILITY = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
+
+
+@cache
+def empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame({name: np.empty(0, EMPTY_TYPES.get(name, float)) for name in columns})
 
 
 @dataclass(frozen=True, eq=False)
 class Tabulator:
-    """The tables of one subgroup, or of all rows."""
+    """Each method takes the means of one subgroup, or of all rows, in the order of `questions`."""
 
     features: Sequence[Feature]
     questions: Questions
-    means: Estimates
-    totals: Totals
-    scale: int
     alpha: float
+    # The range that a mean can take. Only means that cannot be negative have ratios.
+    bounds: tuple[float, float]
 
-    def effects(self) -> pd.DataFrame:
-        effects = self._contrast("effect", "change")
-        low, high = effects.interval(self.alpha)
-        cells = self._cells("effect")
-        return pd.DataFrame(
-            {
-                "feature": [name for ((name, _),) in cells],
-                "contrast": [contrast for ((_, contrast),) in cells],
-                "estimate": effects.values,
-                "relative": relative_importance(effects.values),
-                "conf_low": low,
-                "conf_high": high,
-                "extrapolated": self.totals.outside.mean,
-                "std_error": effects.std_error,
-                "mean_absolute": self.totals.absolute.mean[self.scale],
-                "estimate_logit": self._in_log_odds("effect", "change"),
-                "rows": self.totals.rows,
-            }
-        )
+    def contrast(self, means: Estimates, kind: Kind, contrast: Contrast) -> Estimates:
+        return means.combine(self.questions.signs(kind, contrast))
 
-    def interactions(self, tests: pd.DataFrame) -> pd.DataFrame:
-        """`tests` has a row for each pair, which its contrasts share."""
-        cells, paper = self._cells("pair"), self.totals.paper
-        number = np.repeat(tests.index, [len(pair.reported) for pair in self.questions.of("pair")])
-        adjusted = tests["p_adjusted"].to_numpy(dtype=float)[number]
-        t, p = paired_t_test(paper, self.totals.rounding)
-        return pd.DataFrame(
-            {
-                "feature_1": [first[0] for first, _ in cells],
-                "feature_2": [second[0] for _, second in cells],
-                "joint": self._contrast("pair", "change").values,
-                "estimate": self._contrast("pair", "four_corner").values,
-                "estimate_logit": self._in_log_odds("pair", "four_corner"),
-                "paper_contrast": np.where(paper.weight > 0, paper.mean, np.nan),
-                "paper_t": t,
-                "paper_p": p,
-                "p_value": tests["p_value"].to_numpy(dtype=float)[number],
-                "p_adjusted": adjusted,
-                "flagged": adjusted < self.alpha,
-                "contrast_1": [first[1] for first, _ in cells],
-                "contrast_2": [second[1] for _, second in cells],
-                "note": tests["note"].to_numpy()[number],
-            }
-        )
+    def effects(self, means: Estimates) -> Columns:
+        effects = self.contrast(means, "effect", "change")
+        return {
+            **self.effect_names(),
+            **self._with_interval(effects),
+            "relative": relative_importance(effects.values),
+            **self._mean(self.contrast(means, "effect", "before"), "mean_before"),
+            **self._mean(self.contrast(means, "effect", "after"), "mean_after"),
+            **self._ratio(means.log() if self.bounds[0] == 0 else None, "ratio"),
+            **(self._ratio(means.logit(), "odds_ratio") if self.bounds == PROBABILITY else {}),
+        }
 
-    def joint(self) -> pd.DataFrame:
-        joint, cells = self._contrast("joint", "change"), self._cells("joint")
+    def interactions(self, means: Estimates) -> Columns:
+        joint = self.contrast(means, "pair", "change")
         low, high = joint.interval(self.alpha)
-        return pd.DataFrame(
-            {
-                "features": [tuple(name for name, _ in cell) for cell in cells],
-                "contrast": ["; ".join(f"{name} {to}" for name, to in cell) for cell in cells],
-                "estimate": joint.values,
-                "conf_low": low,
-                "conf_high": high,
-            }
-        )
+        four_corner = self._with_interval(self.contrast(means, "pair", "four_corner"))
+        return {**four_corner, "joint": joint.values, "joint_low": low, "joint_high": high}
 
-    def _contrast(self, kind: Kind, contrast: Contrast) -> Estimates:
-        return self.means.combine(self.questions.signs(kind, contrast))
+    def tested_pairs(self, tests: pd.DataFrame) -> Columns:
+        """`tests` has a row for each pair, which its contrasts share."""
+        cells = self._cells("pair")
+        counts = [len(pair.reported) for pair in self.questions.of("pair")]
+        number = np.repeat(np.arange(len(tests)), counts)
+        adjusted = tests["p_adjusted"].to_numpy(dtype=float)[number]
+        return {
+            "feature_1": [first[0] for first, _ in cells],
+            "feature_2": [second[0] for _, second in cells],
+            "p_value": tests["p_value"].to_numpy(dtype=float)[number],
+            "p_adjusted": adjusted,
+            "flagged": adjusted < self.alpha,
+            "contrast_1": [first[1] for first, _ in cells],
+            "contrast_2": [second[1] for _, second in cells],
+            "note": tests["note"].to_numpy()[number],
+        }
 
-    def _in_log_odds(self, kind: Kind, contrast: Contrast) -> Floats:
-        values = self.questions.signs(kind, contrast) @ self.totals.corners.mean[LOG_ODDS]
-        return values * (1.0 if self.totals.all_probabilities else np.nan)
+    def joint(self, means: Estimates) -> Columns:
+        cells = self._cells("joint")
+        return {
+            "features": [tuple(name for name, _ in cell) for cell in cells],
+            "contrast": ["; ".join(f"{name} {to}" for name, to in cell) for cell in cells],
+            **self._with_interval(self.contrast(means, "joint", "change")),
+        }
+
+    def curves(self, means: Estimates) -> Columns:
+        points = [
+            (self.features[move.feature].name, value)
+            for (move,) in (curve.moves for curve in self.questions.of("curve"))
+            for value in move.values or self.features[move.feature].levels
+        ]
+        columns = self._with_interval(self.contrast(means, "curve", "after"))
+        for name in ("estimate", "conf_low", "conf_high"):
+            columns[name] = columns[name].clip(*self.bounds)
+        return {"feature": [p[0] for p in points], "value": [p[1] for p in points], **columns}
+
+    def differences(self, means: Estimates, by: Subgroups) -> Columns:
+        """Each subgroup's effects less the first's. `means` holds all rows, then each subgroup."""
+        others = len(by.labels) - 1
+        less_first = eye_array(others, others + 2, k=2).tolil()
+        less_first[:, 1] = -1
+        signs = self.questions.signs("effect", "change")
+        gaps, count = means.combine(kron(less_first, signs, "csr")), signs.shape[0]
+        across = [gaps.take(np.arange(at, count * others, count)) for at in range(count)]
+        return {
+            "group": [label for label in by.labels[1:] for _ in range(count)],
+            "reference": [by.labels[0]] * count * others,
+            **{name: values * others for name, values in self.effect_names().items()},
+            **self._with_interval(gaps),
+            "p_any": [each.joint_p_value() for each in across] * others,
+        }
+
+    def effect_names(self) -> dict[str, list[Any]]:
+        cells = [cell for (cell,) in self._cells("effect")]
+        return {"feature": [name for name, _ in cells], "contrast": [to for _, to in cells]}
+
+    def _with_interval(self, estimates: Estimates) -> Columns:
+        low, high = estimates.interval(self.alpha)
+        return {
+            "estimate": estimates.values,
+            "std_error": estimates.std_error,
+            "conf_low": low,
+            "conf_high": high,
+            "p_value": estimates.p_value,
+            "withheld": estimates.notes,
+        }
+
+    def _mean(self, means: Estimates, name: str) -> Columns:
+        # A correction can take a small risk a little below 0.
+        value, low, high = np.clip([means.values, *means.interval(self.alpha)], *self.bounds)
+        return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+    def _ratio(self, logs: Estimates | None, name: str) -> Columns:
+        names = (name, f"{name}_low", f"{name}_high")
+        if logs is None:
+            return dict.fromkeys(names, np.nan)
+        change = self.contrast(logs, "effect", "change")
+        with np.errstate(over="ignore"):
+            return dict(
+                zip(names, np.exp([change.values, *change.interval(self.alpha)]), strict=True)
+            )
 
     def _cells(self, kind: Kind) -> list[list[tuple[Hashable, str]]]:
         """For each row of a table, the name and the contrast of each feature that moves."""
-        named = [[(f.name, contrast) for contrast in f.contrasts] for f in self.features]
+        estimands = self.questions.of(kind)
+        named = [[(f.name, to) for to in f.contrasts] for f in self.features] if estimands else []
         return [
             [named[j][setting - 1] for j, setting in zip(estimand.members, corner, strict=True)]
-            for estimand in self.questions.of(kind)
+            for estimand in estimands
             for corner in estimand.reported
         ]
-
-
-def stacked(tables: Sequence[pd.DataFrame], by: Subgroups) -> pd.DataFrame:
-    """The subgroups' tables as one, with a first column that names the subgroup."""
-    whole = pd.concat(dict(zip(by.labels, tables, strict=True)), names=["group"])
-    return whole.reset_index(level=0).reset_index(drop=True)

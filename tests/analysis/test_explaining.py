@@ -153,6 +153,6 @@ def test_caveats_hold_neither_advice_nor_what_subgroups_imply():
     assert result.interactions.p_value.isna().any()
     assert not any("No p-value" in note for note in result.notes)
     assert {note[:9] for note in set(result.notes) - set(result.caveats)} == {
-        "For inter",
+        "These num",
         "Not moved",
     }
