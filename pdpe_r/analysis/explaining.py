@@ -51,6 +51,7 @@ def explain(
     curves: Any = None,
     focus: Hashable | Collection[Hashable] | None = None,
     labels: Mapping[Hashable, str] | None = None,
+    declared: Any = None,
     derived: Any = None,
     train: tuple[Any, Any] | None = None,
     horizon: float | None = None,

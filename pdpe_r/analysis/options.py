@@ -32,6 +32,7 @@ class Options:
     keep: Collection[Hashable] = ()
     missing: Any = None
     labels: Mapping[Hashable, str] | None = None
+    declared: Any = None
     derived: Any = None
     train: tuple[Any, Any] | None = None
     time: Any = None
