@@ -88,6 +88,7 @@ def as_predictor(
     positive: Hashable | None = None,
     output: str | None = None,
     y: Any = None,
+    horizon: float | None = None,
 ) -> Predictor:
     """`output` says what a model returns where its library does not: a function or a module."""
     if output not in OUTPUTS:
@@ -98,7 +99,10 @@ def as_predictor(
     if "torch" in libraries_of(model) and not hasattr(model, "predict_proba"):
         return torch_predictor(model, frame, positive, output, _holds_classes(y, frame, positive))
 
-    predictor = _by_library(model, frame, positive)
+    if getattr(model, "is_r_model", False):
+        predictor = model.as_predictor(frame, positive, y=y, horizon=horizon)
+    else:
+        predictor = _by_library(model, frame, positive)
     if output is None or output == predictor.output:
         return predictor
     if predictor.output == "probability":

@@ -1,7 +1,7 @@
 """The whole contract between a model and the methods that explain it."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,27 @@ class DenseNetwork:
     centre: Floats
     spread: Floats
     linear_output: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Every row that a model was fitted to, with at least the columns that it reads."""
+
+    rows: pd.DataFrame
+    # The outcome as the model saw it.
+    y: pd.Series | None = None
+    # What the model itself stored for these rows, on the scale and for the class of its
+    # predictor. None if a prediction need not equal it, as out-of-bag values do not.
+    fitted: Floats | None = None
+
+
+@dataclass(frozen=True)
+class LeftSide:
+    """An outcome that a formula transforms, such as `log(cost)`."""
+
+    label: str
+    # From y, raw or already transformed, and its rows of X, to y as the model saw it.
+    transform: Callable[[pd.Series, pd.DataFrame], pd.Series]
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,27 @@ class Predictor:
     single_precision: bool = False
     # The data's missing values, for errors: a batch holds each row many times, so cannot count.
     missing: str = ""
+
+    # The rest is what a model knows of itself. Callables wait until asked, so refits do not pay.
+    training: Callable[[], Training | None] | None = None
+    left_side: LeftSide | None = None
+    # The design's weight, cluster and person-time for each of some rows. They raise InputError
+    # for rows that are not the design's.
+    weights: Callable[[pd.DataFrame], Any] | None = None
+    clusters: Callable[[pd.DataFrame], Any] | None = None
+    exposure: Callable[[pd.DataFrame], Any] | None = None
+    # Columns that the model needs but that are no features, each with the reason.
+    held: Mapping[Hashable, str] = field(default_factory=dict)
+    # The values that the model knows for a categorical column, where it lists them.
+    levels: Mapping[Hashable, Sequence[Any]] = field(default_factory=dict)
+    # For errors: the terms of a formula that transform each column.
+    terms: Mapping[Hashable, Sequence[str]] = field(default_factory=dict)
+    # Whether training left out the rows with missing values.
+    drops_incomplete: bool = False
+    # A survival model's predictions are the risk by this time.
+    horizon: float | None = None
+    # False if predictions leave out an offset, and so cannot be compared with y.
+    comparable: bool = True
 
     def rows_per_call(self, column_count: int) -> int:
         return max(1, min(self.batch_rows, BATCH_CELLS // column_count))
