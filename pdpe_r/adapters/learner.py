@@ -1,9 +1,11 @@
 """Fitting a fresh copy of a model: for a first fit, a fold or a bootstrap sample."""
 
+import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,8 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 
-Refit = Callable[[pd.DataFrame, pd.Series, int], Any]
+# Of X, y and a seed.
+Refit = Callable[..., Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +32,28 @@ class Learner:
     output: str | None = None
     # Columns of the sample that the model must not get.
     unused: tuple[Hashable, ...] = ()
+    # Set where the fit is to follow the sample's weights and exposure.
+    fit_sample: Callable[[Sample, int], Any] | None = None
+
+    @classmethod
+    def for_population(
+        cls,
+        model: Any,
+        fit: Callable[..., Any] | None,
+        positive: Hashable | None,
+        output: str | None,
+    ) -> Self:
+        """A learner of the population behind a sample: weighted, where the model can be."""
+        refit = refitter(model, fit)
+        if fit is None and hasattr(model, "fit_sample"):
+            return cls(refit, positive, output, fit_sample=model.fit_sample)
+        keyword = _weight_keyword(model if fit is None else fit)
+        return cls(refit, positive, output, fit_sample=partial(_fit_weighted, refit, keyword))
 
     def train(self, sample: Sample, seed: int) -> Any:
         """The fitted model itself."""
+        if self.fit_sample:
+            return self.fit_sample(sample, seed)
         X = sample.frame.drop(columns=list(self.unused)).reset_index(drop=True)
         return self.refit(X, sample.labels.reset_index(drop=True), seed)
 
@@ -46,7 +68,7 @@ class Learner:
 def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:
     """A function of X, y and a seed that returns a newly fitted model."""
     if fit is not None:
-        return lambda X, y, seed: fit(X, y)
+        return lambda X, y, seed, **weights: fit(X, y, **weights)
     if not can_refit(model):
         raise InputError(
             f"This {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function "
@@ -62,6 +84,27 @@ def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = 
     flags = categorical_flags(model) if hasattr(model, "booster_") else ()
     coded = tuple(compress(trained_names(model), flags))
     return _CloneFit(clone(model), by_position, tuple(getattr(model, "classes_", ())), coded)
+
+
+def _weight_keyword(model: Any) -> str | None:
+    """The argument by which an estimator's `fit`, or a function, takes a weight for each row."""
+    if steps := getattr(model, "steps", None):
+        keyword = _weight_keyword(steps[-1][1])
+        return keyword and f"{steps[-1][0]}__{keyword}"
+    fit = getattr(model, "fit", model)
+    takes_weights = callable(fit) and "sample_weight" in inspect.signature(fit).parameters
+    return "sample_weight" if takes_weights and not hasattr(model, "as_predictor") else None
+
+
+def _fit_weighted(refit: Refit, keyword: str | None, sample: Sample, seed: int) -> Any:
+    """A count is fitted as a rate, weighted by its exposure. Rows of no weight are left out."""
+    weights = sample.fitting_weights * (1 if sample.exposure is None else sample.exposure)
+    kept = weights > 0
+    X, y = (part[kept].reset_index(drop=True) for part in (sample.frame, sample.labels))
+    if sample.exposure is not None:
+        y = pd.Series(sample.y[kept] / sample.exposure[kept], name=y.name)
+    weights = weights[kept] / weights[kept].mean()
+    return refit(X, y, seed, **{keyword: weights} if keyword and np.ptp(weights) else {})
 
 
 def can_refit(model: Any) -> bool:
@@ -98,14 +141,14 @@ class _CloneFit:
     classes: tuple[Any, ...]
     lightgbm_categories: tuple[str, ...]
 
-    def __call__(self, X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
+    def __call__(self, X: pd.DataFrame, y: pd.Series, seed: int, **options: Any) -> Any:
         from sklearn.base import clone
 
         model = clone(self.template)
         model.set_params(**dict.fromkeys(_random_states(model), seed))
         names = (str(column).replace(" ", "_") for column in X.columns)
         coded = [j for j, name in enumerate(names) if name in self.lightgbm_categories]
-        options = {"categorical_feature": coded} if coded else {}
+        options |= {"categorical_feature": coded} if coded else {}
         return model.fit(as_matrix(X) if self.by_position else X, self._recoded(y), **options)
 
     def _recoded(self, y: pd.Series) -> Any:

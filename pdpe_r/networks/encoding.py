@@ -1,6 +1,6 @@
 """A table as the numeric inputs of a model, with columns always matched by name."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -71,17 +71,11 @@ class Encoding:
     excluded: dict[Hashable, str]
 
     @classmethod
-    def fit(
-        cls,
-        frame: pd.DataFrame,
-        *,
-        scale: float = True,
-        keep: Collection[Hashable] = (),
-        like: "Encoding | None" = None,
-    ) -> tuple[Self, Floats]:
-        """The encoding of `frame`, and the scaled inputs to train on.
+    def choose(
+        cls, frame: pd.DataFrame, keep: Collection[Hashable], like: "Encoding | None"
+    ) -> Self:
+        """Which columns a model uses, and their levels.
 
-        Each input is centred and divided by `scale` SDs, or left as it is if `scale` is False.
         `keep` names columns to use although they look like identifiers. A resample's encoding
         must be `like` the full table's: it then accepts the levels that it happens to lack, and
         does not judge afresh which columns are identifiers.
@@ -99,8 +93,32 @@ class Encoding:
                 columns.append(_read_column(values, known.get(name, InputColumn(name))))
         if not columns:
             raise nothing_left(excluded)
+        return cls.unscaled(columns, tuple(frame), excluded)
+
+    @classmethod
+    def unscaled(
+        cls,
+        columns: Sequence[InputColumn],
+        table: tuple[Hashable, ...],
+        excluded: dict[Hashable, str],
+    ) -> Self:
         count = sum(len(column.input_names) for column in columns)
-        encoding = cls(tuple(columns), np.zeros(count), np.ones(count), tuple(frame), excluded)
+        return cls(tuple(columns), np.zeros(count), np.ones(count), table, excluded)
+
+    @classmethod
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        scale: float = True,
+        keep: Collection[Hashable] = (),
+        like: "Encoding | None" = None,
+    ) -> tuple[Self, Floats]:
+        """The encoding of `frame`, and the scaled inputs to train on.
+
+        Each input is centred and divided by `scale` SDs, or left as it is if `scale` is False.
+        """
+        encoding = cls.choose(frame, keep, like)
         # One memory order, so that the sums below round alike however the table was built.
         x = np.asfortranarray(encoding.matrix(frame))
         if not scale:

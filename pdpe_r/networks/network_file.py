@@ -25,6 +25,21 @@ VERSION = 1
 def to_document(
     options: Mapping[str, Any], trained: Trained, encoding: Encoding, target: Family, engine: str
 ) -> dict[str, Any]:
+    rest = {
+        "weights": trained.weights,
+        "engine": engine,
+        "steps": trained.steps,
+        "gradient": trained.gradient if math.isfinite(trained.gradient) else None,
+    }
+    return model_document(
+        {"format": FORMAT, "version": VERSION, "options": options}, encoding, target, rest
+    )
+
+
+def model_document(
+    head: Mapping[str, Any], encoding: Encoding, target: Family, rest: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Any of our models as plain JSON values, with its outcome and columns."""
     used = {column.name: column for column in encoding.columns}
     columns = []
     for name in encoding.table_columns:
@@ -35,17 +50,12 @@ def to_document(
             entry |= {"baseline": used[name].baseline, "levels": used[name].levels}
         columns.append(entry)
     document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "options": options,
+        **head,
         "outcome": {"name": target.name, "classes": target.classes, "modelled": target.positive},
         "columns": columns,
         "centre": encoding.centre,
         "spread": encoding.spread,
-        "weights": trained.weights,
-        "engine": engine,
-        "steps": trained.steps,
-        "gradient": trained.gradient if math.isfinite(trained.gradient) else None,
+        **rest,
     }
     for label in (*encoding.table_columns, *target.classes):
         if not isinstance(plain(label), str | int | float):
@@ -60,21 +70,14 @@ def _as_json(value: Any) -> Any:
 def from_document(document: Any) -> tuple[dict[str, Any], Trained, Encoding, Family, str]:
     """The arguments of `to_document`."""
     with reading(document, FORMAT, VERSION):
-        encoding = _read_encoding(document)
+        encoding = read_encoding(document)
         weights, inputs = [], len(encoding.centre)
         for layer in document["weights"]:
-            weights.append(_numbers(layer, (inputs + 1, len(layer[0])), "weights"))
+            weights.append(read_numbers(layer, (inputs + 1, len(layer[0])), "weights"))
             inputs = len(layer[0])
         if not weights or inputs != 1 or not all(layer.size for layer in weights):
             raise ValueError("the layers must end in one output")
-        outcome = document["outcome"]
-        family = Binary if outcome["classes"] else Family
-        target = family(str(outcome["name"]), tuple(outcome["classes"]), outcome["modelled"])
-        if target.classes and not (
-            len(set(target.classes)) == len(target.classes) == 2
-            and target.positive in target.classes
-        ):
-            raise ValueError("there must be two classes, and one of them is modelled")
+        target = read_outcome(document)
         gradient = math.nan if document["gradient"] is None else float(document["gradient"])
         options = {
             name: tuple(value) if isinstance(value, list) else value
@@ -84,7 +87,18 @@ def from_document(document: Any) -> tuple[dict[str, Any], Trained, Encoding, Fam
         return options, trained, encoding, target, str(document["engine"])
 
 
-def _read_encoding(document: Mapping[str, Any]) -> Encoding:
+def read_outcome(document: Mapping[str, Any]) -> Family:
+    outcome = document["outcome"]
+    family = Binary if outcome["classes"] else Family
+    target = family(str(outcome["name"]), tuple(outcome["classes"]), outcome["modelled"])
+    if target.classes and not (
+        len(set(target.classes)) == len(target.classes) == 2 and target.positive in target.classes
+    ):
+        raise ValueError("there must be two classes, and one of them is modelled")
+    return target
+
+
+def read_encoding(document: Mapping[str, Any]) -> Encoding:
     entries = document["columns"]
     names: tuple[Hashable, ...] = tuple(entry["name"] for entry in entries)
     excluded = {entry["name"]: str(entry["excluded"]) for entry in entries if "excluded" in entry}
@@ -94,13 +108,13 @@ def _read_encoding(document: Mapping[str, Any]) -> Encoding:
         if "excluded" not in entry
     )
     shape = (sum(len(column.input_names) for column in columns),)
-    centre, spread = (_numbers(document[key], shape, key) for key in ("centre", "spread"))
+    centre, spread = (read_numbers(document[key], shape, key) for key in ("centre", "spread"))
     if not columns or len(set(names)) < len(names) or (spread <= 0).any():
         raise ValueError("the columns need distinct names, and spreads above 0")
     return Encoding(columns, centre, spread, names, excluded)
 
 
-def _numbers(values: Any, shape: tuple[int, ...], name: str) -> Floats:
+def read_numbers(values: Any, shape: tuple[int, ...], name: str) -> Floats:
     array = np.array(values, dtype=float)
     if array.shape != shape or not np.isfinite(array).all():
         raise ValueError(f"{name!r} must hold finite numbers in the shape {shape}")

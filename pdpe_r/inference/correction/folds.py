@@ -1,0 +1,137 @@
+"""Cross-fitting: each row is predicted, changed or not, by a fit that did not see it."""
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+
+from pdpe_r.adapters.learner import Learner
+from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.features import Feature
+from pdpe_r.data.sample import Sample
+from pdpe_r.effects.estimands import Estimand
+from pdpe_r.effects.perturbation import MovableTable
+from pdpe_r.errors import InputError
+from pdpe_r.inference.content_order import content_ranks
+from pdpe_r.runtime.parallel import run_tasks
+from pdpe_r.runtime.progress import Advance
+from pdpe_r.runtime.scheduling import Workers, in_task_order, jobs_for
+
+FOLDS = 5
+
+
+def working_order(
+    sample: Sample, features: Sequence[Feature], numbers: Sequence[Floats]
+) -> tuple[Integers, Integers]:
+    """The rows by content, with each cluster's together; and in that order, each row's unit.
+
+    A unit is a cluster, or else a row. Numbers are the first keys, since they leave few ties.
+    """
+
+    def keys() -> Iterator[np.ndarray]:
+        pairs = zip(features, numbers, strict=True)
+        for feature, values in sorted(pairs, key=lambda pair: bool(pair[0].levels)):
+            if feature.levels:
+                by_text = np.argsort(np.argsort([str(level) for level in feature.levels]))
+                values = np.append(by_text, -1)[np.nan_to_num(values, nan=-1).astype(int)]
+            yield values
+        rest = (sample.y, sample.weights, sample.observed, sample.exposure)
+        yield from (key for key in rest if key is not None)
+        if sample.by:
+            yield sample.by.codes
+
+    ranks = content_ranks(keys())
+    if sample.clusters is None:
+        return np.argsort(ranks, kind="stable"), np.arange(len(ranks))
+    # Clusters are numbered as they first appear, so they too must be told apart by content.
+    contents = np.zeros(sample.cluster_count or 0, dtype=np.uint64)
+    np.add.at(contents, sample.clusters, pd.util.hash_array(ranks + 1))
+    units = np.argsort(np.argsort(contents, kind="stable"))[sample.clusters]
+    order = np.lexsort((ranks, units))
+    return order, units[order]
+
+
+def assign_folds(units: Integers, events: Floats | None, seed: int) -> Integers:
+    """Whole units, with those that hold the rarer class shared out evenly."""
+    count = int(units[-1]) + 1
+    if count < 2:
+        raise InputError("Estimates need at least two rows.")
+    strata = np.zeros(count, dtype=bool)
+    if events is not None and count >= 2 * FOLDS:
+        strata[units[events == (events.mean() <= 0.5)]] = True
+    random = np.random.RandomState(np.random.MT19937(seed))
+    splitter = StratifiedKFold(min(FOLDS, count), shuffle=True, random_state=random)
+    folds = np.empty(count, dtype=np.int8)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for fold, (_, held_out) in enumerate(splitter.split(strata, strata)):
+            folds[held_out] = fold
+    return folds[units]
+
+
+class CrossFit:
+    """The folds' models. Rows are given and returned in the working order."""
+
+    def __init__(self, sample: Sample, order: Integers, folds: Integers) -> None:
+        self.sample, self.order, self.folds = sample, order, folds
+        self.table = MovableTable(sample.frame, sample.features)
+
+    def fit(self, learner: Learner, seed: int, workers: Workers, advance: Advance) -> None:
+        train = partial(_train, learner, self.sample, seed)
+        tasks = [self._training_rows(fold) for fold in range(self.folds.max() + 1)]
+        models, jobs = [], workers.jobs
+        if jobs is None and not workers.scheduler:
+            started = time.perf_counter()
+            models.append(train(tasks.pop(0)))
+            # Each worker holds a copy of the table, which a large one cannot afford.
+            seconds = (time.perf_counter() - started) * len(tasks) - self.sample.frame.size / 5e5
+            jobs = jobs_for(seconds, jobs)
+            advance()
+        if jobs == 1 and not workers.scheduler:
+            # Setting up the task runner costs as much as several small fits.
+            fitted: Iterator[Any] = map(train, tasks)
+        else:
+            fitted = in_task_order(run_tasks(train, tasks, jobs=jobs, scheduler=workers.scheduler))
+        for model in fitted:
+            models.append(model)
+            advance()
+        self.predictors = [learner.predictor(model, self.sample) for model in models]
+
+    def _training_rows(self, fold: int) -> Integers:
+        """The other folds, and the first row of any level, class or gap that they lack."""
+        training = self.folds != fold
+        for column in [*self.table.settings, *[self.sample.y] * self.sample.family.binary]:
+            codes = column[self.order].astype(int) + 1
+            seen = np.bincount(codes, self.folds != fold)
+            for code in np.flatnonzero((seen == 0) & (np.bincount(codes) > 0)):
+                training[np.argmax(codes == code)] = True
+        return self.order[training]
+
+    def held_out(self) -> Floats:
+        predictions = np.empty(len(self.order))
+        for fold, predictor in enumerate(self.predictors):
+            rows = np.flatnonzero(self.folds == fold)
+            size = predictor.rows_per_call(self.sample.frame.shape[1])
+            for part in np.array_split(rows, -(-len(rows) // size)):
+                predictions[part] = predictor(self.sample.frame.iloc[self.order[part]])
+        return predictions
+
+    def corners(self, rows: slice, estimands: Sequence[Estimand]) -> Floats:
+        """The estimands' corners, end to end, x rows."""
+        folds, order = self.folds[rows], self.order[rows]
+        result = np.empty((sum(len(estimand.corners) for estimand in estimands), len(folds)))
+        for fold, predictor in enumerate(self.predictors):
+            if len(places := np.flatnonzero(folds == fold)):
+                for block in self.table.blocks(order[places], predictor, estimands):
+                    found = block.corners(predictor, estimands, lambda raw: raw[None].astype(float))
+                    filled, places = np.split(places, [len(block.rows)])
+                    result[:, filled] = np.concatenate([each[0] for each in found])
+        return result
+
+
+def _train(learner: Learner, sample: Sample, seed: int, rows: Integers) -> Any:
+    return learner.train(sample.take(rows), seed)

@@ -1,0 +1,1 @@
+"""Smooth functions of features, and the penalised regression on them."""

@@ -1,0 +1,226 @@
+"""Each feature as a few columns: straight ones, curves from gentle to sharp, and an indicator."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from pdpe_r.arrays import Floats, Integers
+
+# Shapes and penalties are chosen from at most this many rows, holding at most this many values.
+TUNING_ROWS, TUNING_VALUES = 20_000, 2**24
+# The most values in a block of columns.
+BLOCK_VALUES = 2**20
+# The outer edges of the steps, as normal scores, and a step's width in gaps between edges.
+OUTER_SCORE, STEP_WIDTH = 2.4, 1.5
+LEAST_VARIANCE = 1e-8
+# The curves of a feature that enter its products with another.
+PAIRED_CURVES = 2
+
+
+def evenly_spaced(rows: int, most: int = TUNING_ROWS) -> Integers:
+    count = min(rows, most)
+    return np.arange(count) * rows // max(count, 1)
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    size = max(512, BLOCK_VALUES // width)
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+@dataclass(frozen=True, eq=False)
+class LevelShape:
+    """Three or more levels. Each has a column, so that the reference level does not matter."""
+
+    shares: Floats
+    apart: bool
+    curved = 0
+
+    @property
+    def straight(self) -> int:
+        return len(self.shares)
+
+    def columns(self, codes: Floats, curves: bool = True) -> Floats:
+        return 2 * ((codes == np.arange(self.straight)[:, None]) - self.shares[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class NumberShape:
+    """A line, and orthonormal mixtures of smooth steps that sit at the feature's quantiles."""
+
+    # Beyond these bounds the line grows as a logarithm, so that no outlier rules a fit.
+    bounds: Floats
+    centre: float
+    scale: float
+    # The rest is in units of the line. `span` is its least value, quartiles and greatest value.
+    edges: Floats
+    span: Floats
+    # Curves x (constant, line, steps).
+    mixtures: Floats
+    apart: bool
+    straight = 1
+
+    @classmethod
+    def fit(cls, values: Floats, apart: bool) -> Self:
+        count = 6 if len(values) < 600 else 8 if len(values) < 5000 else 12
+        shares = ndtr(np.linspace(-OUTER_SCORE, OUTER_SCORE, count + 1))
+        ordered = np.sort(values)
+        quantiles = _quantiles(ordered, np.r_[0, 0.25, 0.75, 1, shares])
+        span, edges = quantiles[:4], np.unique(quantiles[4:])
+        if not ((ordered > span[0]) & (ordered < span[-1])).any():
+            half = (span[-1] - span[0]) / 2 or 1.0
+            bounds, none = span[[0, -1]] + [-half, half], np.empty(0)
+            return cls(bounds, ordered.mean(), half, none, none, np.empty((0, 1)), apart)
+        edges = edges if len(edges) > 1 else span[[0, -1]]
+        bounds = edges[[0, -1]] + np.array([-0.5, 0.5]) * (edges[-1] - edges[0])
+        softened = _soften(ordered, bounds)
+        centre, scale = softened.mean(), softened.std()
+        edges, span = ((_soften(part, bounds) - centre) / scale for part in (edges, span))
+        steps = _steps((softened - centre) / scale, edges)
+        products = steps @ steps.T / len(values)
+        on_line = products[2:, :2]
+        variances, vectors = np.linalg.eigh(products[2:, 2:] - on_line @ on_line.T)
+        kept = np.flatnonzero(variances > LEAST_VARIANCE)[::-1]
+        mixtures = (vectors[:, kept] / np.sqrt(variances[kept])).T
+        mixtures = np.hstack([-mixtures @ on_line, mixtures])
+        return cls(bounds, centre, scale, edges, span, mixtures, apart)
+
+    @property
+    def curved(self) -> int:
+        return len(self.mixtures)
+
+    def columns(self, values: Floats, curves: bool = True) -> Floats:
+        line = (_soften(values, self.bounds) - self.centre) / self.scale
+        if not (curves and self.curved):
+            return line[None]
+        inside = np.clip(line, self.span[0], self.span[-1])
+        bent = self.mixtures @ _steps(inside, self.edges)
+        if (beyond := np.flatnonzero(np.abs(line - inside) > 0)).size:
+            excess = line[beyond] - inside[beyond]
+            bent[:, beyond] += self._outer_slopes[:, (excess > 0).astype(int)] * excess
+        return np.vstack([line, bent])
+
+    @cached_property
+    def _outer_slopes(self) -> Floats:
+        """Past each end of the data, a curve keeps its mean slope over the outer quarter."""
+        rises = np.diff(self.mixtures @ _steps(self.span, self.edges))[:, ::2]
+        runs = np.diff(self.span)[::2]
+        return rises / np.where(runs > 0, runs, np.inf)
+
+
+Shape = LevelShape | NumberShape
+
+
+def _quantiles(ordered: Floats, shares: Floats) -> Floats:
+    return np.interp(shares * (len(ordered) - 1), np.arange(len(ordered)), ordered)
+
+
+def _soften(values: Floats, bounds: Floats) -> Floats:
+    inside = np.clip(values, bounds[0], bounds[1])
+    if (excess := values - inside).any():
+        reach = (bounds[1] - bounds[0]) / 4
+        inside += reach * np.arcsinh(excess / reach)
+    return inside
+
+
+def _steps(line: Floats, edges: Floats) -> Floats:
+    """A constant, the line, and a smooth step in each gap between edges."""
+    steps = np.empty((len(edges) + 1, len(line)))
+    steps[0], steps[1] = 1, line
+    np.subtract(line, (edges[1:, None] + edges[:-1, None]) / 2, out=steps[2:])
+    steps[2:] /= STEP_WIDTH * (edges[1:, None] - edges[:-1, None])
+    np.tanh(steps[2:], out=steps[2:])
+    return steps
+
+
+def _fit_shape(values: Floats, levels: int) -> Shape:
+    present = values[~np.isnan(values)]
+    apart = len(present) < len(values)
+    if levels > 2:
+        counts = np.bincount(present.astype(int), minlength=levels)
+        return LevelShape(counts / max(len(present), 1), apart)
+    return NumberShape.fit(
+        present[evenly_spaced(len(present))] if len(present) else np.zeros(1), apart
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """A constant, then every feature's columns. A regression's terms are products of these.
+
+    A row in which a feature is NaN has 0 in its columns, and 1 in its indicator.
+    """
+
+    shapes: Sequence[Shape]
+
+    @classmethod
+    def fit(cls, numbers: Sequence[Floats], levels: Sequence[int]) -> Self:
+        return cls([_fit_shape(*feature) for feature in zip(numbers, levels, strict=True)])
+
+    @cached_property
+    def starts(self) -> Integers:
+        return np.cumsum([1, *(s.straight + s.curved + s.apart for s in self.shapes)])
+
+    @property
+    def width(self) -> int:
+        return int(self.starts[-1])
+
+    def straight(self, j: int) -> Integers:
+        return self.starts[j] + np.arange(self.shapes[j].straight)
+
+    def curves(self, j: int) -> Integers:
+        return self.starts[j] + self.shapes[j].straight + np.arange(self.shapes[j].curved)
+
+    def linear(self, j: int) -> Integers:
+        """The straight columns, and the indicator if there is one."""
+        indicator = np.arange(self.starts[j + 1] - self.shapes[j].apart, self.starts[j + 1])
+        return np.concatenate([self.straight(j), indicator])
+
+    @cached_property
+    def all_linear(self) -> Integers:
+        return np.concatenate([self.linear(j) for j in range(len(self.shapes))])
+
+    def tuning_rows(self, count: int) -> Integers:
+        return evenly_spaced(count, min(TUNING_ROWS, TUNING_VALUES // self.width))
+
+    def paired(self, j: int) -> tuple[Integers, Integers]:
+        """The columns for products, and the order of each: 1 if straight, then 2 and 3."""
+        straight, curves = self.straight(j), self.curves(j)[:PAIRED_CURVES]
+        orders = np.concatenate([np.ones_like(straight), 2 + np.arange(len(curves))])
+        return np.concatenate([straight, curves]), orders
+
+    def values(
+        self, numbers: Sequence[Floats], rows: slice | Integers, wanted: Integers | None = None
+    ) -> Floats:
+        """Factors x rows. Curves that are not among `wanted` may be left unset."""
+        needed = np.full(self.width, wanted is None)
+        needed[wanted] = True
+        result = np.empty((self.width, len(numbers[0][rows])))
+        result[0] = 1
+        for shape, start, whole in zip(self.shapes, self.starts.tolist(), numbers, strict=False):
+            values, bends = whole[rows], start + shape.straight
+            columns = shape.columns(values, True in needed[bends : bends + shape.curved])
+            if shape.apart:
+                result[bends + shape.curved] = apart = np.isnan(values)
+                columns[:, apart] = 0
+            result[start : start + len(columns)] = columns
+        return result
+
+
+def products(factors: Floats, terms: Integers) -> Floats:
+    """Terms x rows. Each column of `terms` lists one term's factors, padded with the constant."""
+    result = factors[terms[0]]
+    for others in terms[1:]:
+        result *= factors[others]
+    return result
+
+
+def crossed(*columns: Integers) -> Integers:
+    """The terms that take one factor from each of `columns`."""
+    return np.array([grid.ravel() for grid in np.meshgrid(*columns, indexing="ij")])
+
+
+CONSTANT = np.zeros(1, dtype=int)
