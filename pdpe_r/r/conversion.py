@@ -12,7 +12,6 @@ import pandas as pd
 from pandas.api import types
 from rpy2 import rinterface as ri
 
-from pdpe_r.errors import InputError
 from pdpe_r.r.objects import RObject, r_label
 
 NA_INTEGER = np.iinfo(np.int32).min
@@ -90,16 +89,26 @@ def _column_to_r(column: pd.Series) -> ri.Sexp:
         return _with_attributes(_positions(column.array.codes), attributes)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return _array_to_r(column.to_numpy())
+    if dtype.kind in "Mm":
+        return _times_to_r(column)
     if dtype.kind in "fiub":
         filled = column.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return _array_to_r(filled, column.isna().to_numpy())
-    if not types.is_string_dtype(dtype):
-        raise InputError(f"Column {column.name!r} has type {dtype}, which cannot be sent to R.")
     # pandas holds truth values and numbers as objects when some of them are None.
     if types.is_object_dtype(dtype) and (typed := column.convert_dtypes()).dtype.kind in "fiub":
         return _column_to_r(typed)
     codes, texts = pd.factorize(column)
     return ri.baseenv["["](ri.StrSexpVector([r_label(text) for text in texts]), _positions(codes))
+
+
+def _times_to_r(column: pd.Series) -> ri.Sexp:
+    """In seconds. A time with no zone is taken as UTC, so that a date stays the same day."""
+    attributes = {"class": to_r("difftime"), "units": to_r("secs")}
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        attributes = {"class": ri.StrSexpVector(["POSIXct", "POSIXt"]), "tzone": to_r("UTC")}
+    seconds = column.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+    return _with_attributes(_array_to_r(seconds), attributes)
 
 
 def _positions(codes: np.ndarray) -> ri.Sexp:

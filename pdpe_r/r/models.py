@@ -1,21 +1,19 @@
-"""Users' R models: neuralnet, lm and glm, caret, ranger, or any with a predict function."""
+"""Users' R models from Python: live rpy2 objects and saved files."""
 
-import re
 from collections.abc import Hashable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdpe_r.arrays import Floats
-from pdpe_r.data.frames import as_column, as_frame, select_columns
-from pdpe_r.data.labels import choose_positive
+from pdpe_r.data.frames import as_frame
 from pdpe_r.effects.predictor import DenseNetwork, Predictor
 from pdpe_r.errors import InputError, RError
+from pdpe_r.r.bridged import BridgedModel
 from pdpe_r.r.networks import from_r_nn
 from pdpe_r.r.objects import RObject
 from pdpe_r.r.session import call, call_for_object
@@ -30,6 +28,8 @@ class RModel:
             returns one number a row, or a matrix with a named column for each class.
     """
 
+    is_r_model = True
+
     def __init__(self, r_object: Any, predict: Any = None) -> None:
         if isinstance(predict, str):
             predict = call_for_object("parse_function", source=predict)
@@ -37,56 +37,62 @@ class RModel:
         self.r_predict = None
         if predict is not None:
             self.r_predict = _held(predict, "predict must be an R function, or its source text")
+        # Refits start from what `as_predictor` last worked out, such as the training rows.
+        self._prepared: RObject | None = None
+        self._bridged: BridgedModel | None = None
 
     def __repr__(self) -> str:
         return f"RModel({', '.join(call('class', x=self.r_object))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (call("pack_model", model=self.r_object, predict=self.r_predict),)
+        prepared = self._prepared or {"original": self.r_object, "predict": self.r_predict}
+        return _unpack, (call("pack_model", prepared=prepared),)
 
-    def as_predictor(self, frame: pd.DataFrame, positive: Hashable | None = None) -> Predictor:
-        about = call(
-            "describe_model",
+    def as_predictor(
+        self,
+        frame: pd.DataFrame,
+        positive: Hashable | None = None,
+        *,
+        y: Any = None,
+        horizon: float | None = None,
+    ) -> Predictor:
+        bridged = self._prepare(frame, horizon)
+        predictor = bridged.as_predictor(frame, positive, y=y, horizon=horizon)
+        if bridged.one("class") != "nn" or self.r_predict is not None:
+            return predictor
+        _, number = bridged.choose_class(frame, positive, y)
+        return predictor if number == 1 else replace(predictor, networks=self._networks())
+
+    def _prepare(self, frame: pd.DataFrame | None, horizon: float | None) -> BridgedModel:
+        prepared = call_for_object(
+            "prepare_model",
             model=self.r_object,
-            names=np.array([str(label) for label in frame.columns]),
-            sample=None if self.r_predict is None else frame.head(2),
+            data=frame,
             predict=self.r_predict,
-        )
-        columns = None
-        categorical: tuple[Hashable, ...] = ()
-        output: Literal["probability", "value", "unknown"] = "unknown"
-        if self.r_predict is None:
-            label_of = {str(label): label for label in frame.columns}
-            columns = tuple(label_of.get(name, name) for name in about["columns"])
-            select_columns(frame.head(0), columns)
-            categorical = tuple(label for label in columns if str(label) in set(about["factors"]))
-            output = "value"
-        number = None
-        if about["classes"] is not None:
-            classes = [_python_label(text) for text in about["classes"]]
-            wanted = _python_label(positive) if isinstance(positive, str) else positive
-            positive = choose_positive(classes, wanted)
-            number = classes.index(positive) + 1
-            output = "probability" if about["gives_probabilities"][0] else "unknown"
-        is_plain_network = about["class"][0] == "nn" and self.r_predict is None and number != 1
-        return Predictor(
-            partial(self._predict, columns, number),
-            f"an R model of class {about['class'][0]}",
-            output,
-            positive,
-            columns,
-            networks=self._networks() if is_plain_network else (),
-            categorical=categorical,
+            horizon=horizon,
         )
 
-    def _predict(self, columns: tuple | None, number: int | None, rows: pd.DataFrame) -> Floats:
-        return call(
-            "predict_model",
-            model=self.r_object,
-            data=rows if columns is None else select_columns(rows, columns),
-            class_number=number,
-            predict=self.r_predict,
+        def bound(function: str, *names: str) -> Any:
+            return lambda *values: call(
+                function, prepared=prepared, **dict(zip(names, values, strict=True))
+            )
+
+        def refit(data: pd.DataFrame, y: pd.DataFrame, products: list[str], seed: int) -> RModel:
+            arguments = {"data": data, "y": y, "products": np.array(products, str), "seed": seed}
+            refitted = call_for_object("refit_model", prepared=prepared, **arguments)
+            return RModel(refitted, self.r_predict)
+
+        self._prepared = prepared
+        self._bridged = BridgedModel(
+            call("describe_model", prepared=prepared),
+            bound("predict_model", "data", "class_number"),
+            refit,
+            bound("transform_outcome", "y", "data"),
+            bound("model_training"),
+            bound("model_fitted", "class_number"),
+            bound("model_design", "data"),
         )
+        return self._bridged
 
     def _networks(self) -> tuple[DenseNetwork, ...]:
         """The weights, where they are of a kind for which Shapley values have a fast path."""
@@ -98,22 +104,14 @@ class RModel:
 
     @property
     def can_refit(self) -> bool:
-        return call("refit_obstacle", model=self.r_object) is None
+        try:
+            return (self._bridged or self._prepare(None, None)).can_refit
+        except InputError:
+            return False
 
     def refit(self, X: Any, y: Any, seed: int = 0) -> "RModel":
-        """The same model on other rows. Terms whose columns X lacks are dropped, and columns
-        named as products of two others ("a:b") are added."""
-        frame = as_frame(X)
-        names = {str(label) for label in frame.columns}
-        refitted = call_for_object(
-            "refit_model",
-            model=self.r_object,
-            data=frame,
-            y=as_column(y, frame, "y"),
-            products=np.array([n for n in map(str, frame.columns) if _is_product(n, names)], str),
-            seed=seed % 2**31,
-        )
-        return RModel(refitted, self.r_predict)
+        """As `BridgedModel.refit`."""
+        return (self._bridged or self._prepare(as_frame(X), None)).refit(X, y, seed)
 
 
 def load_r_model(path: str | PathLike[str], predict: Any = None, name: str | None = None) -> RModel:
@@ -143,15 +141,3 @@ def _unpack(packed: bytes) -> RModel:
     parts = call_for_object("unpack_model", bytes=packed)
     model = call_for_object("getElement", object=parts, name="model")
     return RModel(model, call("getElement", object=parts, name="predict"))
-
-
-def _python_label(text: str) -> Hashable:
-    """R names every class by text. Truth values and whole numbers get their own types back."""
-    if text in ("FALSE", "TRUE"):
-        return text == "TRUE"
-    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]*", text) else text
-
-
-def _is_product(name: str, columns: set[str]) -> bool:
-    colons = (match.start() for match in re.finditer(":", name))
-    return any(name[:at] in columns and name[at + 1 :] in columns for at in colons)

@@ -18,7 +18,7 @@ _starting = threading.Lock()
 
 
 def call(function: str, /, **arguments: Any) -> Any:
-    """Run a function of `r_scripts/functions` and return its value in Python's types.
+    """Run a function of our R scripts and return its value in Python's types.
 
     R's warnings and errors become Python's, Ctrl-C works, and R's seed is left as it was.
     An argument may be a Python function, which R can call until this call returns.
@@ -111,7 +111,8 @@ class _Session:
         with self.lock:
             # Base R comes before the user's workspace, and the scripts name every other package.
             self.functions = base["new.env"](parent=base[".BaseNamespaceEnv"])
-            for script in sorted((installation.scripts_folder() / "functions").glob("*.R")):
+            folder = installation.scripts_folder()
+            for script in sorted([*folder.glob("functions/*.R"), *folder.glob("pdpe/R/model-*.R")]):
                 base["sys.source"](str(script), envir=self.functions)
             self.dispatch = rinterface.rternalize(self._run_callback)
 

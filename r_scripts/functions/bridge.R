@@ -1,8 +1,5 @@
 # What Python needs in order to call the other functions safely.
 
-#' Stop because of the user's input. Python shows the message as it is.
-refuse <- function(...) stop(errorCondition(paste0(...), class = "refused"))
-
 #' Call a function of ours by name, and return its value or its failure, with its warnings.
 guarded_call <- function(name, arguments) {
   warnings <- character()

@@ -94,24 +94,6 @@ network_from_weights <- function(weights, inputs, response = "y", linear_output 
   ))
 }
 
-#' The plain parts of an `nn` object, from its first repetition as in `predict`.
-network_parts <- function(network) {
-  if (!inherits(network, "nn")) refuse("The R object is a ", class(network)[1], ", not an nn.")
-  if (is.null(network$weights)) {
-    refuse("This neuralnet fit did not converge, so it has no weights. Raise its stepmax.")
-  }
-  list(
-    # An excluded weight is stored as NA, and counts as 0.
-    weights = lapply(network$weights[[1]], function(layer) replace(layer, is.na(layer), 0)),
-    inputs = network$model.list$variables,
-    response = network$model.list$response,
-    activation = attr(network$act.fct, "type"),
-    linear_output = network$linear.output,
-    steps = network$result.matrix["steps", 1],
-    gradient = network$result.matrix["reached.threshold", 1]
-  )
-}
-
 #' A function from a table to the network's predictions. Columns count by position.
 network_predictor <- function(network) {
   force(network)

@@ -172,8 +172,8 @@ def test_a_forest_on_a_numeric_target_that_starts_with_1(r, births):
 
 def test_any_model_with_a_predict_function(r, r_value, births):
     model = r("m <- rpart::rpart(low ~ age + lwt + smoke, births)")
-    with pytest.raises(InputError, match="class 'rpart' needs a predict function"):
-        pdpe_r.explain(model, births)
+    with pytest.raises(InputError, match="class 'own' needs a predict function"):
+        pdpe_r.explain(r("structure(list(), class = 'own')"), births)
     expected = r_value("predict(m, births)[, 'yes']")
     for predict in ("function(m, d) predict(m, d)", r("function(m, d) predict(m, d)[, 2]")):
         wrapped = pickle.loads(pickle.dumps(RModel(model, predict)))
@@ -217,13 +217,6 @@ def test_a_transformed_outcome_is_transformed_once(r, births):
     model = RModel(r("lm(log(weight) ~ age + smoke, births)"))
     for y in (births.weight, np.log(births.weight)):
         np.testing.assert_allclose(effects(model.refit(births, y), births), effects(model, births))
-
-
-def test_weights_of_the_original_rows_prevent_a_refit(r, births):
-    model = RModel(r("lm(weight ~ age, births, weights = births$lwt)"))
-    assert not model.can_refit
-    with pytest.raises(InputError, match="`weights` belongs to the original rows"):
-        model.refit(births, births.weight)
 
 
 def test_refits_in_workers_find_the_workspace_and_equal_serial_ones(r, births):

@@ -109,9 +109,9 @@ def test_a_missing_value_stays_missing_both_ways(values, dtype, r_class):
 
 
 @pytest.mark.r
-def test_dates_are_refused_by_name():
-    with pytest.raises(InputError, match="'seen' has type datetime64"):
-        call("identity", x=pd.DataFrame({"seen": pd.to_datetime(["2020-01-01"])}))
+def test_dates_reach_r_as_times():
+    seen = pd.Series(pd.to_datetime(["2020-01-31", None]))
+    assert call("format", x=seen).tolist() == ["2020-01-31", None]
 
 
 @pytest.mark.r

@@ -1,6 +1,6 @@
 # Users' models on disk, and on their way to another process.
 
-#' The model in an .rds file, or in an .RData file, whose objects stay out of the workspace.
+# The model in an .rds file, or in an .RData file, whose objects stay out of the workspace.
 read_model <- function(path, name = NULL) {
   if (grepl("[.]rds$", path, ignore.case = TRUE)) return(readRDS(path))
   saved <- new.env()
@@ -12,17 +12,24 @@ read_model <- function(path, name = NULL) {
   if (!isTRUE(name %in% names(objects))) {
     refuse("Say which object is the model: pass `name`, as one of ", toString(names(objects)), ".")
   }
-  objects[[name]]
+  model <- objects[[name]]
+  # The table and settings that were saved beside the model are the ones that its call means.
+  map_terms(model, function(terms) {
+    home <- environment(terms) %||% globalenv()
+    beside <- objects[setdiff(names(objects), c(name, if (!identical(home, globalenv())) ls(home)))]
+    environment(terms) <- list2env(beside, parent = home)
+    terms
+  })
 }
 
-#' The function that the user wrote as text.
+# The function that the user wrote as text.
 parse_function <- function(source) {
   value <- eval(parse(text = source, keep.source = FALSE), new.env(parent = globalenv()))
   if (!is.function(value)) refuse("`predict` must be an R function of a model and new data.")
   value
 }
 
-#' The workspace's objects that `code` names, and those that they name in turn.
+# The workspace's objects that `code` names, and those that they name in turn.
 workspace_needs <- function(code, found = list()) {
   for (name in intersect(all.names(code), ls(globalenv()))) {
     if (name %in% names(found)) next
@@ -32,14 +39,16 @@ workspace_needs <- function(code, found = list()) {
   found
 }
 
-#' As bytes, with the packages and workspace objects that its call and `predict` rely on.
-pack_model <- function(model, predict = NULL) {
-  settings <- if (!is.null(model_kind(model))) model_settings(model)
-  formula <- if (is.list(model) && !is.null(model$terms)) model$terms[[3]]
-  code <- as.expression(c(settings, formula, if (!is.null(predict)) body(predict)))
+# As bytes, with its training table and the packages and workspace objects that it relies on.
+pack_model <- function(prepared) {
+  model <- prepared$original
+  code <- c(attr(prepared$terms, "variables"), if (!is.null(prepared$predict)) body(prepared$predict))
+  if (!is.null(prepared$kind$refit)) code <- c(code, refit_settings(prepared), row_settings(prepared))
+  training <- prepared$training
+  if (!is.null(training) && !training$offered) attr(model, "pdpe_data") <- training$whole
   serialize(connection = NULL, list(
-    model = model, predict = predict, packages = .packages(), workspace = workspace_needs(code),
-    process = this_process()
+    model = model, predict = prepared$predict, packages = .packages(),
+    workspace = workspace_needs(as.expression(code)), process = this_process()
   ))
 }
 

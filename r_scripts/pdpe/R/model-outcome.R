@@ -1,0 +1,112 @@
+# A formula's left side, which may transform the outcome: log(cost), low == "no", cbind(), Surv().
+
+left_side <- function(prepared) {
+  terms <- prepared$terms
+  origin <- attr(prepared$model, "pdpe_refit")
+  if (!is.null(origin)) return(origin$left)
+  if (isTRUE(attr(terms, "response") == 1)) return(attr(terms, "variables")[[2]])
+  prepared$kind$left(prepared$model)
+}
+
+stored_response <- function(prepared) {
+  frame <- stored_frame(prepared)
+  if (!is.null(frame) && isTRUE(attr(prepared$terms, "response") == 1)) return(frame[[1]])
+  prepared$kind$response(prepared$model)
+}
+
+is_counts <- function(response) NCOL(response) == 2 && !inherits(response, "Surv")
+
+outcome_label <- function(prepared) {
+  left <- prepared$left
+  if (is.null(left)) return(NULL)
+  if (is.name(left)) return(as.character(left))
+  name <- function_name(left)
+  if (name %in% c("I", "(", "factor", "as.factor", "ordered")) return(deparse1(left[[2]]))
+  if (name == "Surv") return(deparse1(left[[length(left)]]))
+  if (name == "cbind" && length(prepared$classes) == 2) return(paste("share of", deparse1(left[[2]])))
+  deparse1(left)
+}
+
+# The left side's value as a plain table: one column, or a time and an event.
+response_table <- function(prepared, response) {
+  if (is.null(response)) return(NULL)
+  if (inherits(response, "Surv")) {
+    columns <- unclass(response)
+    return(data.frame(time = columns[, ncol(columns) - 1], event = columns[, ncol(columns)]))
+  }
+  if (is_counts(response)) response <- response[, 1] / rowSums(response)
+  if (NCOL(response) > 1) return(NULL)
+  stats::setNames(list2DF(list(plain_column(response))), outcome_label(prepared) %||% "y")
+}
+
+# The one variable that the left side transforms; NULL if it transforms none, or combines several.
+outcome_variable <- function(prepared) {
+  left <- prepared$left
+  if (!is.call(left) || function_name(left) %in% c("cbind", "Surv")) return(NULL)
+  variables <- all.vars(left)
+  is_setting <- function(name) length(get0(name, formula_home(prepared), mode = "numeric")) == 1
+  if (length(variables) > 1) variables <- Filter(Negate(is_setting), variables)
+  if (length(variables) == 1) variables
+}
+
+# The left side worked out from the one-column table `y`; NULL if `y` is already on that scale.
+transformed_outcome <- function(prepared, y, data) {
+  variable <- outcome_variable(prepared)
+  if (is.null(variable)) return(NULL)
+  values <- y[[1]]
+  raw <- prepared$training$rows[[variable]]
+  if (is.factor(raw) && all(values %in% c(levels(raw), NA))) values <- factor(values, levels(raw))
+  home <- formula_home(prepared)
+  left <- freeze(prepared$left, prepared$training$whole, home)
+  transformed <- if_possible(eval(left, stats::setNames(list(values), variable), home))
+  if (NROW(transformed) != length(values) || any(is.na(transformed) & !is.na(values))) return(NULL)
+  is_raw <- if (is.null(prepared$classes)) {
+    is_nearer(transformed, values, prepared, data)
+  } else {
+    is_raw_class(values, names(y) == variable, raw, prepared$classes)
+  }
+  if (is_raw) transformed
+}
+
+is_nearer <- function(transformed, values, prepared, data) {
+  if (!is.numeric(values)) return(TRUE)
+  known <- prepared$training$response %||% stored_response(prepared) %||%
+    predict_model(prepared, data[prepared$columns])
+  shape <- function(x) stats::quantile(as.double(x), c(0.1, 0.5, 0.9), na.rm = TRUE)
+  distance <- function(x) sum(abs(shape(x) - shape(known)))
+  isTRUE(distance(transformed) < distance(values))
+}
+
+# Where 0 and 1 could be either the variable or the left side, as for status == 0, the name decides.
+is_raw_class <- function(values, has_its_name, raw, classes) {
+  if (!is.null(raw) && !all(values %in% c(plain_column(raw), NA))) return(FALSE)
+  if (is.logical(values)) return(is.logical(raw) && has_its_name)
+  codes <- if (identical(classes, c("FALSE", "TRUE"))) c("0", "1") else classes
+  has_its_name || !all(values %in% c(codes, NA))
+}
+
+# The one-column table `y` as the model saw it, whether it came raw or transformed.
+transform_outcome <- function(prepared, y, data) {
+  response <- transformed_outcome(prepared, y, data)
+  is_successes <- is.call(prepared$left) && function_name(prepared$left) == "cbind" &&
+    is.numeric(y[[1]]) && (any(y[[1]] > 1, na.rm = TRUE) || names(y) %in% all.vars(prepared$left))
+  if (is_successes) {
+    set.seed(1)
+    response <- whole_response(prepared, cbind(data[setdiff(names(data), names(y))], y), y[[1]])
+  }
+  response_table(prepared, response %||% y[[1]])
+}
+
+# A left side of several columns, which one outcome column cannot give.
+whole_response <- function(prepared, data, y, rows = matching_rows(prepared, data, y)) {
+  if (all(all.vars(prepared$left) %in% names(data))) {
+    return(eval(prepared$left, data, formula_home(prepared)))
+  }
+  if (is.null(rows) || is.null(prepared$training$response)) {
+    refuse(
+      "The R model's outcome, ", deparse1(prepared$left), ", is unknown for these rows. Give the ",
+      "rows that it was fitted to."
+    )
+  }
+  take_rows(prepared$training$response, rows)
+}

@@ -1,0 +1,206 @@
+# Fitting a user's model again, with its own settings, on other rows or columns.
+
+data_arguments <- c("formula", "form", "data", "x", "y", "design", "subset", "na.action")
+
+sum_of <- function(terms) Reduce(function(left, right) call("+", left, right), terms)
+
+# The arguments of the model's call, unevaluated, less those that give the data.
+refit_settings <- function(prepared) {
+  changes <- prepared$kind$settings(prepared$model)
+  if (is.null(changes)) return(list())
+  settings <- as.list(model_call(prepared))[-1]
+  # In survival and rms, x = TRUE and y = TRUE ask for the data to be kept.
+  is_flag <- vapply(settings, is.logical, NA)
+  left_out <- c(data_arguments, prepared$kind$arguments, row_arguments, names(changes))
+  c(settings[is_flag & !names(settings) %in% names(changes) | !names(settings) %in% left_out],
+    Filter(Negate(is.null), changes))
+}
+
+row_settings <- function(prepared) {
+  call <- as.list(model_call(prepared))
+  Filter(function(code) is.language(code) || length(code) > 1, call[names(call) %in% row_arguments])
+}
+
+# Why the model cannot be refitted; NULL if it can.
+refit_obstacle <- function(prepared) {
+  kind <- prepared$kind
+  if (is.null(kind$refit)) return("its class is not one whose call we can repeat")
+  if (inherits(prepared$model, "nn") && is.null(prepared$model$response)) {
+    return("it was not fitted by neuralnet")
+  }
+  settings <- refit_settings(prepared)
+  home <- with_functions(formula_home(prepared), as.expression(settings), kind$package)
+  known <- c(".x", prepared$columns, names(prepared$training$whole))
+  is_formula <- vapply(settings, function(code) "~" %in% all.names(code), NA)
+  for (name in setdiff(variables_in(Filter(is.language, settings[!is_formula])), known)) {
+    if (!exists(name, home)) return(paste0("its call uses `", name, "`, which no longer exists"))
+  }
+  for (name in names(row_settings(prepared))) {
+    in_columns <- all(all.vars(row_settings(prepared)[[name]]) %in% prepared$columns)
+    if (!in_columns && is.null(prepared$training$by_row[[name]])) {
+      return(paste0("its `", name, "` argument belongs to rows that were not found"))
+    }
+  }
+}
+
+cannot_refit <- function(...) {
+  refuse("The R model cannot be refitted, because ", ..., ". Pass a `fit` function.")
+}
+
+# The model fitted to the columns of `data` that it uses, and to the product columns `products`.
+#
+# `y` is a table of one column. Returns the new model, to be given to prepare_model().
+# This sets R's seed: the caller restores it.
+refit_model <- function(prepared, data, y, products = character(), seed = 0) {
+  obstacle <- refit_obstacle(prepared)
+  if (!is.null(obstacle)) cannot_refit(obstacle)
+  set.seed(seed, kind = "Mersenne-Twister", normal.kind = "Inversion", sample.kind = "Rejection")
+  # Many learners paste names into formulas, where "a:b" would be an interaction.
+  renamed <- attr(prepared$model, "pdpe_refit")$names
+  new <- setdiff(products, c(renamed, prepared$columns))
+  safe <- utils::tail(make.names(c(names(data), new), unique = TRUE), length(new))
+  renamed <- c(renamed, stats::setNames(new, safe))
+  data <- as_trained(with_names(data, renamed), prepared$prototypes)
+  refitted <- prepared$kind$refit(prepared, data <- refit_table(prepared, data, y, safe), safe)
+  attr(refitted, "pdpe_refit") <- list(names = renamed, left = prepared$left)
+  attr(refitted, "pdpe_data") <- data
+  refitted
+}
+
+# `data` with its columns as a refitted model knows them, and back again.
+with_names <- function(data, renamed) {
+  if (length(renamed) > 0 && !is.null(data)) names(data) <- swap(names(data), renamed, names(renamed))
+  data
+}
+
+users_names <- function(columns, model) {
+  renamed <- attr(model, "pdpe_refit")$names
+  if (length(renamed) > 0) swap(columns, names(renamed), renamed) else columns
+}
+
+swap <- function(x, from, to) unname(ifelse(x %in% from, to[match(x, from)], x))
+
+# The model's columns, with `.outcome` and whatever else belongs to each row, such as `.weights`.
+refit_table <- function(prepared, data, y, added) {
+  delayedAssign("rows", matching_rows(prepared, data, y[[1]]))
+  of_rows <- function(values, what) {
+    if (is.null(rows) || is.null(values)) {
+      cannot_refit("these are not all rows that it was fitted to, so their ", what, " is unknown")
+    }
+    take_rows(values, rows)
+  }
+  in_data <- function(code) length(all.vars(code)) > 0 && all(all.vars(code) %in% names(data))
+  table <- data[intersect(c(prepared$columns, added), names(data))]
+  left <- prepared$left
+  if (is.call(left) && function_name(left) %in% c("cbind", "Surv")) {
+    table$.outcome <- whole_response(prepared, data, y[[1]], rows)
+  } else {
+    transformed <- transformed_outcome(prepared, y, data)
+    if (!is.null(transformed)) table[[outcome_variable(prepared)]] <- y[[1]]
+    table$.outcome <- as_response(prepared, transformed %||% y[[1]])
+  }
+  for (name in names(row_settings(prepared))) {
+    code <- row_settings(prepared)[[name]]
+    table[[paste0(".", name)]] <- if (in_data(code)) eval(code, data, formula_home(prepared)) else
+      of_rows(prepared$training$by_row[[name]], paste0("`", name, "`"))
+  }
+  design <- prepared$kind$design(prepared$model)
+  if (!is.null(design)) table$.weights <- of_rows(design$weights, "sampling weight")
+  subset <- model_call(prepared)[["subset"]]
+  if (is.null(subset) || !is.null(design)) return(table)
+  if (in_data(subset)) return(table[which(eval(subset, data, formula_home(prepared))), ])
+  of_rows(seq_len(NROW(prepared$training$rows)), "`subset`")
+  table
+}
+
+# `y` in the type that the model was fitted to. Any two labels stand for a model's two classes.
+as_response <- function(prepared, y) {
+  classes <- prepared$classes
+  if (is.null(classes) || (is.double(y) && any(y > 0 & y < 1, na.rm = TRUE))) return(y)
+  response <- prepared$training$response %||% stored_response(prepared)
+  labels <- levels(response) %||% classes
+  y <- if (all(y %in% c(labels, NA))) factor(y, labels) else factor(y)
+  if (length(labels) == 2 && nlevels(y) > 2) {
+    refuse("The R model has two classes, but y has ", nlevels(y), " values.")
+  }
+  if (is.logical(response) && !prepared$kind$takes_factor) return(as.integer(y) == 2)
+  is_coded <- is.numeric(response) || (is.null(response) && identical(classes, c("0", "1")))
+  if (is_coded && identical(classes, c("0", "1")) && !prepared$kind$takes_factor) {
+    return(as.integer(y) - 1)
+  }
+  factor(y, levels(y), ordered = is.ordered(response))
+}
+
+# The model's formula with `.outcome` on the left, less terms that `data` lacks, plus `added`.
+refit_formula <- function(prepared, data, added) {
+  formula <- with_constants(prepared$kind$formula(prepared), prepared)
+  formula <- stats::as.formula(call("~", quote(.outcome), formula[[length(formula)]]))
+  absent <- setdiff(prepared$columns, names(data))
+  if (length(c(absent, added)) > 0) {
+    right <- quote(.)
+    for (label in labels(stats::terms(formula))) {
+      term <- str2lang(label)
+      # An interaction gives way to its product column, which would duplicate it.
+      if (any(all.vars(term) %in% absent) || make.names(label) %in% added) {
+        right <- call("-", right, term)
+      }
+    }
+    formula <- stats::update(formula, call("~", quote(.), sum_of(c(right, lapply(added, as.name)))))
+  }
+  environment(formula) <- with_functions(formula_home(prepared), formula, prepared$kind$package)
+  formula
+}
+
+# A term whose constant is gone, as `kn` in ns(age, knots = kn), takes the values of the fit.
+with_constants <- function(code, prepared) {
+  if (!is.call(code)) return(code)
+  written <- as.list(attr(prepared$terms, "variables"))
+  at <- Position(function(variable) identical(variable, code), written)
+  if (is.na(at)) return(as.call(lapply(as.list(code), with_constants, prepared)))
+  constants <- setdiff(all.vars(code), prepared$columns)
+  fixed <- attr(prepared$terms, "predvars")
+  is_lost <- !all(vapply(constants, exists, NA, formula_home(prepared)))
+  if (is_lost && !is.null(fixed)) fixed[[at]] else code
+}
+
+# The model's own call, with `inputs` for its data. They name `.data`, or any of `values`.
+repeat_call <- function(prepared, inputs, data, values = list(), head = model_call(prepared)[[1]]) {
+  package <- prepared$kind$package
+  settings <- refit_settings(prepared)
+  for (name in names(row_settings(prepared))) settings[[name]] <- as.name(paste0(".", name))
+  if (!is.null(inputs[[prepared$kind$arguments[["formula"]]]])) {
+    settings$na.action <- model_call(prepared)[["na.action"]]
+  }
+  by_row <- as.list(data)[paste0(".", names(row_settings(prepared)), recycle0 = TRUE)]
+  home <- with_functions(formula_home(prepared), as.expression(settings), package)
+  home <- list2env(c(list(.data = data), by_row, values), parent = home)
+  # A call may name a method that its package does not export, such as nnet.formula.
+  if (is.name(head) && exists(as.character(head), asNamespace(package), inherits = FALSE)) {
+    assign(as.character(head), get(as.character(head), asNamespace(package)), home)
+  }
+  inputs <- lapply(inputs, function(input) {
+    if (inherits(input, "formula")) environment(input) <- list2env(as.list(home, TRUE), NULL, environment(input))
+    input
+  })
+  eval(as.call(c(head, inputs, settings)), home)
+}
+
+refit_by_call <- function(prepared, data, added) {
+  if (!is.null(prepared$inputs)) return(refit_by_table(prepared, data, added))
+  inputs <- list(refit_formula(prepared, data, added), data = quote(.data))
+  names(inputs)[1] <- prepared$kind$arguments[["formula"]]
+  repeat_call(prepared, inputs, data)
+}
+
+refit_by_table <- function(prepared, data, added) {
+  inputs <- stats::setNames(list(quote(.x), quote(.y)), c("x", prepared$kind$arguments[["y"]]))
+  columns <- c(intersect(prepared$inputs, names(data)), added)
+  repeat_call(prepared, inputs, data, list(.x = data[columns], .y = data$.outcome))
+}
+
+# The bootstrap draws the sampling units, so the refit needs only the weights.
+refit_survey <- function(prepared, data, added) {
+  design <- survey::svydesign(~1, weights = ~.weights, data = data)
+  inputs <- list(formula = refit_formula(prepared, data, added), design = quote(.design))
+  repeat_call(prepared, inputs, data, list(.design = design))
+}

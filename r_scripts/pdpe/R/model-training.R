@@ -1,0 +1,218 @@
+# The rows that a model was fitted to: finding them, and finding a table's rows among them.
+
+# Arguments of a fitting function that give one value a row.
+row_arguments <- c("weights", "case.weights", "cluster", "id", "strata")
+
+model_call <- function(prepared) prepared$kind$call(prepared$model)
+
+formula_home <- function(prepared) environment(prepared$terms) %||% globalenv()
+
+stored_frame <- function(prepared) {
+  frame <- prepared$kind$frame(prepared$model)
+  if (is.data.frame(frame)) frame
+}
+
+training_size <- function(prepared) {
+  size <- nrow(stored_frame(prepared)) %||% prepared$kind$size(prepared$model) %||%
+    NROW(prepared$kind$fitted(prepared$model))
+  if (size > 0) size
+}
+
+dropped_rows <- function(prepared) {
+  dropped <- attr(stored_frame(prepared), "na.action") %||% part_of(prepared$model, "na.action")
+  # rms wraps them in a list.
+  if (is.list(dropped)) dropped <- dropped$omit
+  if (is.numeric(dropped)) as.vector(dropped)
+}
+
+# The training table, from the first source that agrees with what the model has kept of it:
+# `whole`, as the formula saw it; `rows`, those that were used; their `response` and `by_row`
+# arguments; and whether they are `certain` to be the right ones. NULL if they are lost.
+find_training <- function(prepared, data) {
+  model <- prepared$model
+  call <- model_call(prepared)
+  home <- formula_home(prepared)
+  sources <- list(
+    kept = function() attr(model, "pdpe_data") %||% prepared$kind$data(model),
+    named = function() eval(call[["data"]] %||% call[["x"]], home) %||% list(),
+    frame = function() stored_frame(prepared),
+    offered = function() data
+  )
+  for (source in names(sources)) {
+    training <- if_possible(training_from(prepared, sources[[source]](), source))
+    if (!is.null(training)) return(training)
+  }
+}
+
+training_from <- function(prepared, table, source) {
+  if (is.null(table) || is.environment(table)) return(NULL)
+  whole <- whole_table(prepared, table)
+  if (is.null(whole)) return(NULL)
+  used <- used_rows(prepared, whole)
+  size <- training_size(prepared)
+  if (length(used) == 0 || length(used) != (size %||% length(used))) return(NULL)
+  frame <- stored_frame(prepared)
+  if (!is.null(frame) && !gives_frame(prepared, whole, used, frame)) return(NULL)
+  # With nothing to check it against, the table on offer may be any table.
+  fitted <- prepared$kind$fitted(prepared$model)
+  if (source == "offered" && is.null(frame) && is.null(fitted) && !prepared$kind$survival) return(NULL)
+  in_rows <- function(code) {
+    value <- if_possible(eval(code, whole, formula_home(prepared)))
+    if (NROW(value) == nrow(whole)) take_rows(value, used)
+  }
+  by_row <- Map(function(code, name) {
+    frame[[paste0("(", name, ")")]] %||% whole[[paste0(".", name)]][used] %||% in_rows(code)
+  }, row_settings(prepared), names(row_settings(prepared)))
+  left <- if (".outcome" %in% names(whole)) quote(.outcome) else prepared$left
+  list(
+    whole = whole, rows = whole[used, , drop = FALSE], by_row = by_row,
+    response = stored_response(prepared) %||% in_rows(left %||% model_call(prepared)[["y"]]),
+    certain = source == "kept" || !is.null(frame), offered = source == "offered"
+  )
+}
+
+take_rows <- function(x, rows) if (length(dim(x)) == 2) x[rows, , drop = FALSE] else x[rows]
+
+# `table` with any columns that the formula found beside it; NULL if one is missing.
+whole_table <- function(prepared, table) {
+  if (inherits(table, "Matrix")) table <- as.matrix(table)
+  table <- as.data.frame(table)
+  attr(table, "terms") <- NULL
+  inputs <- prepared$kind$inputs(prepared$model)
+  if (prepared$kind$takes_matrix) inputs <- part_columns(input_parts(inputs, table))
+  if (!is.null(inputs)) return(if (all(inputs %in% names(table))) table)
+  code <- c(term_variables(prepared$terms), offset_terms(prepared))
+  absent <- setdiff(c(variables_in(code), all.vars(prepared$left)), names(table))
+  beside <- lapply(stats::setNames(nm = absent), get0, formula_home(prepared))
+  beside <- Filter(function(value) !is.null(value) && !is.function(value), beside)
+  if (!all(variables_in(code) %in% c(names(table), names(beside)))) return(NULL)
+  if (ncol(table) == 0) table <- list2DF(nrow = max(vapply(beside, NROW, 0)))
+  for (name in names(beside)) {
+    if (NROW(beside[[name]]) == nrow(table)) table[[name]] <- beside[[name]]
+  }
+  table
+}
+
+used_rows <- function(prepared, whole) {
+  rows <- seq_len(nrow(whole))
+  if (identical(nrow(whole), as.integer(training_size(prepared)))) return(rows)
+  subset <- eval(model_call(prepared)[["subset"]], whole, formula_home(prepared))
+  if (!is.null(subset)) rows <- rows[subset]
+  dropped <- dropped_rows(prepared)
+  if (length(dropped) > 0) rows[-dropped] else rows
+}
+
+gives_frame <- function(prepared, whole, used, frame) {
+  names <- vapply(as.list(attr(prepared$terms, "variables"))[-1], deparse1, "")
+  if (attr(prepared$terms, "response") == 1) names <- names[-1]
+  variables <- term_variables(prepared$terms)
+  bare <- function(x) if (is.factor(x) || is.character(x)) as.character(x) else as.double(unclass(x))
+  for (i in which(names %in% names(frame))) {
+    value <- take_rows(eval(variables[[i]], whole, formula_home(prepared)), used)
+    stored <- frame[[names[i]]]
+    if (identical(value, stored)) next
+    if (is.factor(stored)) value <- as.character(value)
+    if (!isTRUE(all.equal(bare(value), bare(stored)))) return(FALSE)
+  }
+  TRUE
+}
+
+# A table found by its name may have changed since the fit, or be another of that name.
+gives_fitted_values <- function(prepared) {
+  rows <- prepared$training$rows
+  some <- unique(round(seq(1, nrow(rows), length.out = 200)))
+  rows <- rows[some, , drop = FALSE]
+  if (prepared$kind$survival) {
+    # Linear predictors are centred in various ways.
+    scores <- if_possible(survival_scores(prepared)(as_trained(rows, prepared$prototypes)))
+    return(isTRUE(diff(range(scores - prepared$model$linear.predictors[some])) < 1e-6))
+  }
+  fitted <- prepared$kind$fitted(prepared$model)
+  if (is.null(fitted)) return(TRUE)
+  predictions <- if_possible(all_predictions(prepared, rows[prepared$columns]))
+  last <- function(x) as.vector(as.matrix(x)[, NCOL(x)])
+  !is.null(predictions) && isTRUE(all.equal(last(predictions), last(fitted)[some], 1e-6))
+}
+
+# The model's own rows as plain tables, for explaining it with no data given: `data`, and `y`, the
+# left side as the model saw it (time and event for a survival model). NULL if they are lost.
+model_training <- function(prepared) {
+  training <- prepared$training
+  if (is.null(training)) return(NULL)
+  data <- plain_table(training$rows)
+  data <- data[!names(data) %in% paste0(".", c("outcome", row_arguments))]
+  names(data) <- users_names(names(data), prepared$model)
+  list(data = data, y = response_table(prepared, training$response))
+}
+
+# The model's fitted values on those rows; NULL if it keeps none, or the user predicts for it.
+model_fitted <- function(prepared, class_number = NULL) {
+  fitted <- if (is.null(prepared$predict)) prepared$kind$fitted(prepared$model)
+  if (!is.null(fitted) && !is.null(prepared$training)) of_class(fitted, class_number)
+}
+
+row_keys <- function(columns) {
+  text <- lapply(unname(columns), function(x) {
+    x <- plain_column(x)
+    # A number may have been through a text file.
+    if (is.numeric(x) || is.logical(x)) signif(as.numeric(x), 12) else as.character(x)
+  })
+  do.call(paste, c(text, sep = "\r"))
+}
+
+# For each row of `data`, the training rows that it cannot be told from: their `group`, and the
+# group of each training row. `y` narrows the choice. NULL if a row is not a training row.
+matching_groups <- function(prepared, data, y = NULL, columns = prepared$columns) {
+  training <- prepared$training
+  shared <- intersect(intersect(columns, names(data)), names(training$rows))
+  if (length(shared) == 0) return(NULL)
+  theirs <- row_keys(as_trained(training$rows[shared], prepared$prototypes))
+  ours <- row_keys(as_trained(data[shared], prepared$prototypes))
+  outcomes <- c(
+    response_table(prepared, training$response),
+    training$rows[intersect(all.vars(prepared$left), names(training$rows))]
+  )
+  for (outcome in c(if (!is.null(y)) outcomes, list(NULL))) {
+    known <- if (is.null(outcome)) theirs else paste(theirs, row_keys(list(outcome)))
+    group <- match(if (is.null(outcome)) ours else paste(ours, row_keys(list(y))), known)
+    if (!anyNA(group)) return(list(group = group, training = match(known, known)))
+  }
+}
+
+# The training row that each row of `data` is. Among rows that look alike it is drawn at random,
+# as a bootstrap would draw it, unless `data` holds every training row once.
+matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) {
+  found <- matching_groups(prepared, data, y, columns)
+  if (is.null(found)) return(NULL)
+  sorted <- order(found$training)
+  if (identical(sort(found$group), found$training[sorted])) return(sorted[order(order(found$group))])
+  first <- match(found$group, found$training[sorted])
+  sizes <- tabulate(found$training)[found$group]
+  sorted[first + floor(stats::runif(length(first)) * sizes)]
+}
+
+# A survey's weights and sampling units, or a mixed model's outermost groups, for the training rows.
+design_columns <- function(prepared) {
+  design <- prepared$kind$design(prepared$model)
+  if (!is.null(design)) return(design)
+  by_row <- prepared$training$by_row
+  cluster <- by_row[["cluster"]] %||% by_row[["id"]]
+  if (anyDuplicated(cluster)) return(data.frame(cluster = as.integer(factor(cluster))))
+  group <- intersect(prepared$kind$groups(prepared$model), prepared$columns)
+  if (length(group) > 0) list(cluster = group[1])
+}
+
+# The same for the rows of `data`: a data frame with `weights`, `cluster` or both.
+model_design <- function(prepared, data) {
+  design <- design_columns(prepared)
+  if (!is.data.frame(design)) return(list2DF(lapply(design, function(name) data[[name]])))
+  set.seed(1)
+  rows <- matching_rows(prepared, data, columns = names(data)) %||% matching_rows(prepared, data)
+  if (is.null(rows) || nrow(design) != nrow(prepared$training$rows)) {
+    refuse(
+      "The R model was fitted with a survey design or clusters, which are unknown for these rows. ",
+      "Pass ", paste0("`", names(design), "`", collapse = " and "), "."
+    )
+  }
+  list2DF(lapply(design, `[`, rows))
+}
