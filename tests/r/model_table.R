@@ -12,6 +12,8 @@ births <- with(MASS::birthwt, data.frame(
   days = round(bwt / 10 * runif(189)) + 1, event = rbinom(189, 1, 0.7)
 ))
 inputs <- c("age", "lwt", "smoke", "race")
+design <- survey::svydesign(~1, weights = ~w, data = births)
+recipe <- recipes::recipe(low ~ age + lwt + smoke + race, births)
 matrix_of <- function(d) model.matrix(~ age + lwt + smoke + race, d)[, -1]
 on_inputs <- function(left) reformulate(inputs, left, env = globalenv())
 by_marginaleffects <- function(type, class = NULL) {
@@ -25,7 +27,8 @@ probability <- function(m, d) predict(m, d, type = "prob")[, "yes", drop = TRUE]
 risk <- function(m, d) 1 - as.vector(summary(survival::survfit(m, d), times = 150)$surv)
 no_tuning <- function() caret::trainControl("none", classProbs = TRUE)
 with_attached <- function(package, code) {
-  eval(substitute(code), list2env(mget(getNamespaceExports(package), asNamespace(package), inherits = TRUE), parent = globalenv()))
+  exports <- mget(getNamespaceExports(package), asNamespace(package), inherits = TRUE)
+  eval(substitute(code), list2env(exports, parent = globalenv()))
 }
 
 # `exact` says that a refit on the same rows involves no luck.
@@ -37,38 +40,85 @@ case <- function(fit, predict, y = "low", positive = NULL, exact = TRUE, horizon
 }
 
 cases <- list(
-  lm = case(lm(weight ~ poly(age, 2) + smoke + race, births), by_marginaleffects("response"), "weight"),
+  lm = case(
+    lm(weight ~ poly(age, 2) + smoke + race, births), by_marginaleffects("response"), "weight"
+  ),
   glm = case(glm(low ~ age + lwt * smoke + race, binomial, births), by_marginaleffects("response")),
-  negbin = case(MASS::glm.nb(visits ~ age + smoke + race, births), by_marginaleffects("response"), "visits"),
-  rlm = case(MASS::rlm(weight ~ age + smoke + race, births), by_marginaleffects("response"), "weight"),
-  polr = case(MASS::polr(size ~ age + smoke + race, births), by_marginaleffects("probs", "small"), "size", "small"),
-  lda = case(MASS::lda(low ~ age + smoke + race, births), function(m, d) predict(m, d)$posterior[, "yes"]),
-  qda = case(MASS::qda(size ~ age + smoke + lwt, births), function(m, d) predict(m, d)$posterior[, "large"], "size", "large"),
-  glmmPQL = case(MASS::glmmPQL(low ~ age + smoke + race, ~ 1 | clinic, binomial, births, verbose = FALSE), response),
-  loess = case(loess(weight ~ age + smoke, births, degree = 1, surface = "direct"), predict, "weight"),
-  nls = case(nls(weight ~ a * exp(b * age) + c * smoke, births, list(a = 3, b = 0, c = 0)), predict, "weight"),
-  gam = case(mgcv::gam(low ~ s(age, k = 4) + smoke + race, binomial, births), by_marginaleffects("response")),
-  bam = case(mgcv::bam(weight ~ s(age, k = 4) + smoke + s(clinic, bs = "re"), data = births), response, "weight"),
-  lmerMod = case(lme4::lmer(weight ~ age + smoke + (1 | clinic) + (1 | race), births), response, "weight"),
+  negbin = case(
+    MASS::glm.nb(visits ~ age + smoke + race, births), by_marginaleffects("response"), "visits"
+  ),
+  rlm = case(
+    MASS::rlm(weight ~ age + smoke + race, births), by_marginaleffects("response"), "weight"
+  ),
+  polr = case(
+    MASS::polr(size ~ age + smoke + race, births), by_marginaleffects("probs", "small"), "size",
+    "small"
+  ),
+  lda = case(
+    MASS::lda(low ~ age + smoke + race, births), function(m, d) predict(m, d)$posterior[, "yes"]
+  ),
+  qda = case(
+    MASS::qda(size ~ age + smoke + lwt, births), function(m, d) predict(m, d)$posterior[, "large"],
+    "size", "large"
+  ),
+  glmmPQL = case(
+    MASS::glmmPQL(low ~ age + smoke + race, ~ 1 | clinic, binomial, births, verbose = FALSE),
+    response
+  ),
+  loess = case(
+    loess(weight ~ age + smoke, births, degree = 1, surface = "direct"), predict, "weight"
+  ),
+  nls = case(
+    nls(weight ~ a * exp(b * age) + c * smoke, births, list(a = 3, b = 0, c = 0)), predict, "weight"
+  ),
+  gam = case(
+    mgcv::gam(low ~ s(age, k = 4) + smoke + race, binomial, births), by_marginaleffects("response")
+  ),
+  bam = case(
+    mgcv::bam(weight ~ s(age, k = 4) + smoke + s(clinic, bs = "re"), data = births), response,
+    "weight"
+  ),
+  lmerMod = case(
+    lme4::lmer(weight ~ age + smoke + (1 | clinic) + (1 | race), births), response, "weight"
+  ),
   glmerMod = case(lme4::glmer(low ~ age + smoke + (1 | race), births, binomial), response),
   lme = case(nlme::lme(weight ~ age + smoke, births, ~ 1 | race), predict, "weight"),
   gls = case(nlme::gls(weight ~ age + smoke + race, births), predict, "weight"),
   svyglm = case(
-    survey::svyglm(low ~ age + smoke + race, survey::svydesign(~1, weights = ~w, data = births), family = quasibinomial),
+    survey::svyglm(low ~ age + smoke + race, design, family = quasibinomial),
     by_marginaleffects("response")
   ),
   svyolr = case(
-    survey::svyolr(size ~ age + smoke + race, survey::svydesign(~1, weights = ~w, data = births)),
+    survey::svyolr(size ~ age + smoke + race, design),
     function(m, d) predict(m, d, type = "probs")[, "small"], "size", "small"
   ),
-  ols = case(with_attached("rms", ols(weight ~ rcs(age, 3) + smoke + race, births)), predict, "weight"),
-  lrm = case(with_attached("rms", lrm(low ~ rcs(age, 3) + smoke + race, births)), function(m, d) predict(m, d, type = "fitted")),
-  orm = case(rms::orm(size ~ age + smoke + race, births), function(m, d) predict(m, d, type = "fitted.ind")[, 2], "size", "medium"),
-  Glm = case(rms::Glm(visits ~ age + smoke + race, poisson, births), function(m, d) exp(predict(m, d)), "visits"),
-  multinom = case(nnet::multinom(size ~ age + smoke + race, births, trace = FALSE), by_marginaleffects("probs", "medium"), "size", "medium"),
-  nnet = case(nnet::nnet(low ~ age + smoke + race, births, size = 2, decay = 0.1, trace = FALSE), predict, exact = FALSE),
+  ols = case(
+    with_attached("rms", ols(weight ~ rcs(age, 3) + smoke + race, births)), predict, "weight"
+  ),
+  lrm = case(
+    with_attached("rms", lrm(low ~ rcs(age, 3) + smoke + race, births)),
+    function(m, d) predict(m, d, type = "fitted")
+  ),
+  orm = case(
+    rms::orm(size ~ age + smoke + race, births),
+    function(m, d) predict(m, d, type = "fitted.ind")[, 2], "size", "medium"
+  ),
+  Glm = case(
+    rms::Glm(visits ~ age + smoke + race, poisson, births), function(m, d) exp(predict(m, d)),
+    "visits"
+  ),
+  multinom = case(
+    nnet::multinom(size ~ age + smoke + race, births, trace = FALSE),
+    by_marginaleffects("probs", "medium"), "size", "medium"
+  ),
+  nnet = case(
+    nnet::nnet(low ~ age + smoke + race, births, size = 2, decay = 0.1, trace = FALSE), predict,
+    exact = FALSE
+  ),
   neuralnet = case(
-    neuralnet::neuralnet(low01 ~ lwt + smoke + age, births, 0, 0.5, err.fct = "ce", linear.output = FALSE),
+    neuralnet::neuralnet(
+      low01 ~ lwt + smoke + age, births, 0, 0.5, err.fct = "ce", linear.output = FALSE
+    ),
     predict, "low01", exact = FALSE
   ),
   glmnet = case(
@@ -79,8 +129,13 @@ cases <- list(
     glmnet::cv.glmnet(matrix_of(births), births$both, nfolds = 3),
     function(m, d) predict(m, matrix_of(d)), "both"
   ),
-  randomForest = case(randomForest::randomForest(on_inputs("low"), births, ntree = 20), probability, exact = FALSE),
-  `randomForest on a table` = case(randomForest::randomForest(births[inputs], births$weight, ntree = 20), predict, "weight", exact = FALSE),
+  randomForest = case(
+    randomForest::randomForest(on_inputs("low"), births, ntree = 20), probability, exact = FALSE
+  ),
+  `randomForest on a table` = case(
+    randomForest::randomForest(births[inputs], births$weight, ntree = 20), predict, "weight",
+    exact = FALSE
+  ),
   ranger = case(
     ranger::ranger(low ~ age + race + smoke, births, 20, probability = TRUE, num.threads = 1),
     function(m, d) predict(m, d)$predictions[, "yes"], exact = FALSE
@@ -91,7 +146,9 @@ cases <- list(
     function(m, d) attr(predict(m, d, probability = TRUE), "probabilities")[, "yes"], exact = FALSE
   ),
   `svm regression` = case(e1071::svm(on_inputs("weight"), births), predict, "weight"),
-  naiveBayes = case(e1071::naiveBayes(on_inputs("low"), births), function(m, d) predict(m, d, "raw")[, "yes"]),
+  naiveBayes = case(
+    e1071::naiveBayes(on_inputs("low"), births), function(m, d) predict(m, d, "raw")[, "yes"]
+  ),
   gbm = case(
     gbm::gbm(on_inputs("low01"), "bernoulli", births, n.trees = 30, bag.fraction = 1),
     function(m, d) predict(m, d, 30, type = "response"), "low01"
@@ -107,36 +164,52 @@ cases <- list(
     ),
     function(m, d) predict(m, matrix_of(d)), "low01"
   ),
-  caret = case(caret::train(on_inputs("low"), births, method = "glm", trControl = no_tuning()), probability),
+  caret = case(
+    caret::train(on_inputs("low"), births, method = "glm", trControl = no_tuning()), probability
+  ),
   `caret on a recipe` = case(
     caret::train(
-      recipes::step_normalize(recipes::recipe(on_inputs("low"), births), age), births,
+      recipes::step_normalize(recipe, age), births,
       method = "glm", trControl = no_tuning()
     ),
     probability
   ),
-  parsnip = case(generics::fit(parsnip::logistic_reg(), on_inputs("low"), births), by_marginaleffects("prob", "yes")),
+  parsnip = case(
+    generics::fit(parsnip::logistic_reg(), on_inputs("low"), births),
+    by_marginaleffects("prob", "yes")
+  ),
   `parsnip on a matrix` = case(
-    generics::fit(parsnip::linear_reg(engine = "glmnet", penalty = 0.01), on_inputs("weight"), births),
+    generics::fit(
+      parsnip::linear_reg(penalty = 0.01, engine = "glmnet"), weight ~ age + race + smoke, births
+    ),
     function(m, d) predict(m, d)$.pred, "weight"
   ),
   workflow = case(
     generics::fit(
-      workflows::workflow(recipes::step_dummy(recipes::recipe(on_inputs("low"), births), race), parsnip::logistic_reg()),
+      workflows::workflow(recipes::step_dummy(recipe, race), parsnip::logistic_reg()),
       births
     ),
     function(m, d) predict(m, d, type = "prob")$.pred_yes
   ),
-  clm = case(ordinal::clm(size ~ age + smoke + race, data = births), function(m, d) predict(m, d[inputs])$fit[, "large"], "size", "large"),
+  clm = case(
+    ordinal::clm(size ~ age + smoke + race, data = births),
+    function(m, d) predict(m, d[inputs])$fit[, "large"], "size", "large"
+  ),
   rq = case(quantreg::rq(weight ~ age + smoke + lwt, 0.3, births), predict, "weight"),
-  coxph = case(survival::coxph(survival::Surv(days, event) ~ age + smoke + race, births), risk, "event", horizon = 150),
+  coxph = case(
+    survival::coxph(survival::Surv(days, event) ~ age + smoke + race, births), risk, "event",
+    horizon = 150
+  ),
   `coxph with strata` = case(
-    with_attached("survival", coxph(Surv(days, event) ~ age + smoke + strata(race), births, weights = w)),
+    with_attached(
+      "survival", coxph(Surv(days, event) ~ age + smoke + strata(race), births, weights = w)
+    ),
     risk, "event", horizon = 150
   ),
   cph = case(
     rms::cph(survival::Surv(days, event) ~ age + smoke + race, births, x = TRUE, y = TRUE),
-    function(m, d) 1 - rms::survest(m, d, times = 150, conf.int = FALSE)$surv, "event", horizon = 150
+    function(m, d) 1 - rms::survest(m, d, times = 150, conf.int = FALSE)$surv, "event",
+    horizon = 150
   ),
   survreg = case(
     survival::survreg(survival::Surv(days, event) ~ age + smoke + race, births),

@@ -23,7 +23,9 @@ def births(r, r_value):
 @pytest.mark.parametrize("name", NAMES)
 def test_predictions_and_refits_are_the_models_own(r, r_value, births, name):
     case = r_value(f"fit_case('{name}')")
-    positive, horizon = (case[k] if case[k] is None else case[k][0] for k in ("positive", "horizon"))
+    positive, horizon = (
+        case[k] if case[k] is None else case[k][0] for k in ("positive", "horizon")
+    )
     model, y = RModel(r("m")), births[case["y"][0]]
     # As through a CSV file, the levels lose their order.
     frame = births.iloc[:, ::-1].astype({"race": str, "clinic": int})

@@ -42,8 +42,10 @@ workspace_needs <- function(code, found = list()) {
 # As bytes, with its training table and the packages and workspace objects that it relies on.
 pack_model <- function(prepared) {
   model <- prepared$original
-  code <- c(attr(prepared$terms, "variables"), if (!is.null(prepared$predict)) body(prepared$predict))
-  if (!is.null(prepared$kind$refit)) code <- c(code, refit_settings(prepared), row_settings(prepared))
+  code <- c(
+    attr(prepared$terms, "variables"), if (!is.null(prepared$predict)) body(prepared$predict),
+    if (!is.null(prepared$kind$refit)) c(refit_settings(prepared), row_settings(prepared))
+  )
   training <- prepared$training
   if (!is.null(training) && !training$offered) attr(model, "pdpe_data") <- training$whole
   serialize(connection = NULL, list(

@@ -81,6 +81,13 @@ with_frozen_terms <- function(model, training) {
   })
 }
 
+# A formula's right side with `change` applied to each variable.
+map_variables <- function(code, change) {
+  is_operator <- is.call(code) && function_name(code) %in% c("+", "-", "*", ":", "(", "^", "%ia%")
+  if (!is_operator) return(change(code))
+  as.call(c(code[[1]], lapply(as.list(code)[-1], map_variables, change)))
+}
+
 # relevel() fails on text, or on rows that lack its level. Prediction restores the order anyway.
 without_relevel <- function(variable) {
   if (!is.call(variable) || function_name(variable) != "relevel") return(variable)
@@ -92,7 +99,8 @@ freeze <- function(code, training, home) {
   if (function_name(code) %in% c("function", "~", "$")) return(code)
   value <- if_possible(eval(code, training, home))
   if (is.null(value)) return(code)
-  if (NROW(value) != nrow(training)) return(value)
+  # Anything nearly as long as the column, such as diff(age), is no summary of it.
+  if (NROW(value) != nrow(training)) return(if (NROW(value) < nrow(training) / 2) value else code)
   for (i in seq_along(code)[-1]) {
     if (is.call(code[[i]])) code[[i]] <- freeze(code[[i]], training, home)
   }
@@ -158,11 +166,19 @@ factor_columns <- function(prepared) {
   intersect(prepared$columns, factors)
 }
 
+# The columns that only an offset uses.
 offset_columns <- function(prepared) {
-  is_offset <- function(term) is.call(term) && function_name(term) == "offset"
-  others <- Filter(Negate(is_offset), term_variables(prepared$terms))
-  setdiff(intersect(variables_in(offset_terms(prepared)), prepared$columns), variables_in(others))
+  offsets <- intersect(variables_in(offset_terms(prepared)), prepared$columns)
+  setdiff(offsets, term_columns(prepared$terms))
 }
+
+# The columns that prediction asks for and ignores, as `id` in y ~ . - id.
+passive_columns <- function(prepared) {
+  if (is.null(prepared$terms)) return(prepared$kind$passive(prepared$model))
+  setdiff(prepared$columns, c(term_columns(prepared$terms), variables_in(offset_terms(prepared))))
+}
+
+term_columns <- function(terms) variables_in(lapply(attr(terms, "term.labels"), str2lang))
 
 # The columns in which the model gives a missing value a meaning of its own.
 missing_as_level <- function(prepared) {

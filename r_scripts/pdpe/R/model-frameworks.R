@@ -17,8 +17,8 @@ caret_kind <- function() {
       if (is.null(model$recipe)) colnames(model$ptype) else recipe_columns(model$recipe)
     }),
     left = function(model) if (!is.null(model$recipe)) as.name(recipe_outcome(model$recipe)),
-    passive = function(model) passive_columns(model$recipe),
-    data = function(model) model$trainingData, size = function(model) NROW(model$trainingData),
+    passive = function(model) recipe_extras(model$recipe),
+    data = caret_rows, size = function(model) NROW(model$trainingData),
     levels = function(model) {
       c(lapply(model$ptype %||% model$recipe$ptype, levels), model$xlevels)
     },
@@ -34,6 +34,17 @@ caret_kind <- function() {
   )
 }
 
+# caret calls the left side's column .outcome, though it holds cost and not log(cost).
+caret_rows <- function(model) {
+  rows <- model$trainingData
+  left <- model[["terms"]][[2]]
+  if (is.call(left) && !is.null(rows)) {
+    variables <- all.vars(left)
+    names(rows)[names(rows) == ".outcome"] <- if (length(variables) == 1) variables else ".part"
+  }
+  rows
+}
+
 recipe_columns <- function(recipe) {
   roles <- recipe$var_info
   unique(roles$variable[!roles$role %in% c("outcome", "case_weights")])
@@ -42,7 +53,7 @@ recipe_columns <- function(recipe) {
 recipe_outcome <- function(recipe) recipe$var_info$variable[recipe$var_info$role %in% "outcome"][1]
 
 # A recipe asks for its identifiers and the like at prediction, though they are not predictors.
-passive_columns <- function(recipe) {
+recipe_extras <- function(recipe) {
   roles <- recipe$var_info
   setdiff(recipe_columns(recipe), roles$variable[roles$role %in% "predictor"])
 }
@@ -88,6 +99,15 @@ untrained <- function(recipe) {
   recipe
 }
 
+# parsnip names its contrasts as text, which R looks up only among attached packages.
+with_parsnip <- function(code) {
+  if (!"package:parsnip" %in% search()) {
+    attachNamespace("parsnip")
+    on.exit(detach("package:parsnip", character.only = TRUE))
+  }
+  code
+}
+
 tidy_kind <- function(package, fit_of, ...) {
   learner_kind(
     package,
@@ -104,7 +124,7 @@ tidy_kind <- function(package, fit_of, ...) {
     },
     predict = function(model, data) {
       is_classifier <- fit_of(model)$spec$mode == "classification"
-      stats::predict(model, data, type = if (is_classifier) "prob" else "numeric")
+      with_parsnip(stats::predict(model, data, type = if (is_classifier) "prob" else "numeric"))
     },
     takes_missing = TRUE, settings = nothing, ...
   )
@@ -116,8 +136,8 @@ workflow_kind <- function() {
   tidy_kind(
     "workflows", function(model) model$fit$fit,
     terms = nothing,
-    inputs = function(model) c(names(types(model)$predictors), passive_columns(recipe(model))),
-    passive = function(model) passive_columns(recipe(model)),
+    inputs = function(model) c(names(types(model)$predictors), recipe_extras(recipe(model))),
+    passive = function(model) recipe_extras(recipe(model)),
     left = function(model) {
       formula <- model$pre$actions$formula$formula
       if (is.null(formula)) as.name(names(types(model)$outcomes)[1]) else formula[[2]]
@@ -129,7 +149,7 @@ workflow_kind <- function() {
       if (!all(all.vars(prepared$left) %in% names(data))) {
         refuse("To refit this workflow, pass y before it became ", deparse1(prepared$left), ".")
       }
-      generics::fit(prepared$original, data)
+      with_parsnip(generics::fit(prepared$original, data))
     }
   )
 }
@@ -150,7 +170,7 @@ parsnip_kind <- function() {
     },
     levels = function(model) model$preproc$xlevels %||% of_engine("levels")(model),
     data = function(model) if (is.null(model$preproc$terms)) of_engine("data")(model),
-    size = function(model) if (inherits(model$fit, "glm")) length(model$fit$residuals),
+    frame = function(model) if (is.null(model$preproc$terms)) of_engine("frame")(model),
     refit = function(prepared, data, added) {
       formula <- if (is.null(prepared$terms)) {
         columns <- lapply(c(intersect(prepared$inputs, names(data)), added), as.name)
@@ -158,7 +178,7 @@ parsnip_kind <- function() {
       } else {
         refit_formula(prepared, data, added)
       }
-      generics::fit(prepared$model$spec, formula, data = data)
+      with_parsnip(generics::fit(prepared$model$spec, formula, data = data))
     }
   )
 }

@@ -9,6 +9,8 @@ new_kind <- function(package, ...) {
     call = function(model) if_possible(stats::getCall(model)),
     # The names of the inputs, where the model takes a table or matrix rather than a formula.
     inputs = nothing,
+    # Applies `change` to formula code that the model keeps outside its terms.
+    map_code = function(model, change) model,
     # Such a model's outcome, as code and as values, where it keeps them.
     left = nothing, response = nothing,
     # The model frame and the training table, where the model keeps them.
@@ -32,7 +34,7 @@ new_kind <- function(package, ...) {
     groups = nothing, passive = nothing,
     design = nothing,
     note = nothing,
-    refit = refit_by_call,
+    refit = refit_by_call, obstacle = nothing,
     formula = function(prepared) stats::formula(prepared$terms),
     arguments = c(formula = "formula", y = "y"),
     # Arguments that a refit takes from the fitted model and not from its call. NULL removes one.

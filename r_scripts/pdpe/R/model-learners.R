@@ -18,7 +18,7 @@ learner_kind <- function(package, ..., fitted = nothing) {
 unless_formula <- function(names_of) {
   function(model) {
     if (!is.null(part_of(model, "terms") %||% part_of(model, "Terms"))) return(NULL)
-    names_of(model) %||% refuse(
+    attr(model, "pdpe_inputs") %||% names_of(model) %||% refuse(
       "The R model was fitted to columns with no names. Name them and fit it again, or pass a ",
       "predict function."
     )
@@ -53,11 +53,11 @@ ranger_kind <- function() {
 
 check_ranger <- function(model) {
   if (is.null(model$forest)) refuse("This ranger fit holds no forest: set write.forest = TRUE.")
-  if (!model$treetype %in% c("Regression", "Probability estimation")) {
-    refuse(
-      "This ranger forest (", tolower(model$treetype), ") gives no class probabilities. ",
-      "Fit it with probability = TRUE, or pass a predict function."
-    )
+  if (model$treetype == "Survival") {
+    refuse("A survival forest needs a predict function that returns the risk by a given time.")
+  }
+  if (model$treetype == "Classification") {
+    refuse("This ranger forest gives votes but no probabilities. Fit it with probability = TRUE.")
   }
 }
 
@@ -105,7 +105,11 @@ tree_kind <- function() {
     levels = function(model) attr(model, "xlevels"), size = function(model) length(model$where),
     classes = function(model, response) attr(model, "ylevels"),
     predict = function(model, data) stats::predict(model, data), takes_missing = TRUE,
-    settings = function(model) list(control = replace(model$control, "xval", 0))
+    settings = function(model) {
+      # A pruned tree's table ends at the complexity to which it was pruned.
+      complexity <- max(model$control$cp, min(model$cptable[, "CP"]))
+      list(control = utils::modifyList(model$control, list(xval = 0, cp = complexity)))
+    }
   )
 }
 
@@ -187,7 +191,9 @@ gbm_kind <- function() {
       }
     },
     terms = function(model) model$Terms, inputs = unless_formula(function(model) model$var.names),
-    levels = function(model) Filter(is.character, stats::setNames(model$var.levels, model$var.names)),
+    levels = function(model) {
+      Filter(is.character, stats::setNames(model$var.levels, model$var.names))
+    },
     size = function(model) NROW(model$fit),
     classes = function(model, response) {
       if (model$distribution$name %in% c("bernoulli", "adaboost")) two_classes(response) else

@@ -57,7 +57,9 @@ glmnet_kind <- function() {
       rownames(if (is.list(coefficients)) coefficients[[1]] else coefficients)
     },
     size = function(model) path(model)$nobs,
-    classes = function(model, response) path(model)$classnames %||% family_classes(path(model), response),
+    classes = function(model, response) {
+      path(model)$classnames %||% family_classes(path(model), response)
+    },
     predict = function(model, inputs) {
       predictions <- stats::predict(model, inputs, s = penalty_of(model), type = "response")
       matrix(predictions, nrow(inputs))

@@ -17,6 +17,7 @@ neuralnet_kind <- function() {
       stats::predict(model, list2DF(Map(as_number, data, names(data))))
     },
     fitted = function(model) model$net.result[[1]],
+    obstacle = function(model) if (is.null(model$response)) "it was not fitted by neuralnet",
     settings = network_settings, refit = refit_network
   )
 }

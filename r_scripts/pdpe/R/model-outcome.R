@@ -23,7 +23,7 @@ outcome_label <- function(prepared) {
   name <- function_name(left)
   if (name %in% c("I", "(", "factor", "as.factor", "ordered")) return(deparse1(left[[2]]))
   if (name == "Surv") return(deparse1(left[[length(left)]]))
-  if (name == "cbind" && length(prepared$classes) == 2) return(paste("share of", deparse1(left[[2]])))
+  if (name == "cbind" && length(left) == 3) return(deparse1(left[[2]]))
   deparse1(left)
 }
 
@@ -39,33 +39,52 @@ response_table <- function(prepared, response) {
   stats::setNames(list2DF(list(plain_column(response))), outcome_label(prepared) %||% "y")
 }
 
-# The one variable that the left side transforms; NULL if it transforms none, or combines several.
-outcome_variable <- function(prepared) {
-  left <- prepared$left
-  if (!is.call(left) || function_name(left) %in% c("cbind", "Surv")) return(NULL)
-  variables <- all.vars(left)
+# The columns on the left side, if it does more than name one.
+outcome_variables <- function(prepared) {
+  if (!is.call(prepared$left)) return(character())
+  variables <- all.vars(prepared$left)
   is_setting <- function(name) length(get0(name, formula_home(prepared), mode = "numeric")) == 1
-  if (length(variables) > 1) variables <- Filter(Negate(is_setting), variables)
-  if (length(variables) == 1) variables
+  if (length(variables) > 1) Filter(Negate(is_setting), variables) else variables
+}
+
+is_matrix_outcome <- function(prepared) {
+  is.call(prepared$left) && function_name(prepared$left) %in% c("cbind", "Surv")
 }
 
 # The left side worked out from the one-column table `y`; NULL if `y` is already on that scale.
 transformed_outcome <- function(prepared, y, data) {
-  variable <- outcome_variable(prepared)
-  if (is.null(variable)) return(NULL)
+  variable <- outcome_variables(prepared)
+  if (length(variable) == 0) return(NULL)
   values <- y[[1]]
+  if (length(variable) > 1 || is_matrix_outcome(prepared)) {
+    return(combined_outcome(prepared, y, data))
+  }
   raw <- prepared$training$rows[[variable]]
   if (is.factor(raw) && all(values %in% c(levels(raw), NA))) values <- factor(values, levels(raw))
   home <- formula_home(prepared)
   left <- freeze(prepared$left, prepared$training$whole, home)
   transformed <- if_possible(eval(left, stats::setNames(list(values), variable), home))
   if (NROW(transformed) != length(values) || any(is.na(transformed) & !is.na(values))) return(NULL)
-  is_raw <- if (is.null(prepared$classes)) {
+  is_raw <- if (is.null(prepared$classes) || is_shares(transformed)) {
     is_nearer(transformed, values, prepared, data)
   } else {
     is_raw_class(values, names(y) == variable, raw, prepared$classes)
   }
   if (is_raw) transformed
+}
+
+is_shares <- function(y) is.double(y) && any(y > 0 & y < 1, na.rm = TRUE)
+
+# For a left side of several columns, such as cases / total, where `y` is one of them.
+combined_outcome <- function(prepared, y, data) {
+  values <- y[[1]]
+  is_count <- !is.null(prepared$classes) && is.numeric(values) && any(values > 1, na.rm = TRUE)
+  if (!is_count && !names(y) %in% outcome_variables(prepared)) return(NULL)
+  if (!is.null(prepared$classes) && is_shares(values)) return(NULL)
+  data[names(y)] <- y
+  combined <- whole_response(prepared, data, values)
+  is_continuous <- is.null(prepared$classes) && !is_matrix_outcome(prepared)
+  if (!is_continuous || is_nearer(combined, values, prepared, data)) combined
 }
 
 is_nearer <- function(transformed, values, prepared, data) {
@@ -79,7 +98,7 @@ is_nearer <- function(transformed, values, prepared, data) {
 
 # Where 0 and 1 could be either the variable or the left side, as for status == 0, the name decides.
 is_raw_class <- function(values, has_its_name, raw, classes) {
-  if (!is.null(raw) && !all(values %in% c(plain_column(raw), NA))) return(FALSE)
+  if (!is.null(raw) && !all(values %in% c(as.vector(plain_column(raw)), NA))) return(FALSE)
   if (is.logical(values)) return(is.logical(raw) && has_its_name)
   codes <- if (identical(classes, c("FALSE", "TRUE"))) c("0", "1") else classes
   has_its_name || !all(values %in% c(codes, NA))
@@ -87,19 +106,14 @@ is_raw_class <- function(values, has_its_name, raw, classes) {
 
 # The one-column table `y` as the model saw it, whether it came raw or transformed.
 transform_outcome <- function(prepared, y, data) {
-  response <- transformed_outcome(prepared, y, data)
-  is_successes <- is.call(prepared$left) && function_name(prepared$left) == "cbind" &&
-    is.numeric(y[[1]]) && (any(y[[1]] > 1, na.rm = TRUE) || names(y) %in% all.vars(prepared$left))
-  if (is_successes) {
-    set.seed(1)
-    response <- whole_response(prepared, cbind(data[setdiff(names(data), names(y))], y), y[[1]])
-  }
-  response_table(prepared, response %||% y[[1]])
+  if (isTRUE(prepared$kind$survival)) return(y)
+  set.seed(1)
+  response_table(prepared, transformed_outcome(prepared, y, data) %||% y[[1]]) %||% y
 }
 
 # A left side of several columns, which one outcome column cannot give.
 whole_response <- function(prepared, data, y, rows = matching_rows(prepared, data, y)) {
-  if (all(all.vars(prepared$left) %in% names(data))) {
+  if (is.call(prepared$left) && all(outcome_variables(prepared) %in% names(data))) {
     return(eval(prepared$left, data, formula_home(prepared)))
   }
   if (is.null(rows) || is.null(prepared$training$response)) {

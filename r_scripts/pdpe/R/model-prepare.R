@@ -44,6 +44,9 @@ with_training <- function(prepared, training, data) {
   kind <- prepared$kind
   prepared$training <- training
   prepared$model <- with_frozen_terms(prepared$model, training$whole)
+  prepared$model <- kind$map_code(prepared$model, function(code) {
+    freeze(code, training$whole, formula_home(prepared))
+  })
   prepared$terms <- kind$terms(prepared$model)
   prepared$inputs <- kind$inputs(prepared$model)
   if (kind$takes_matrix) prepared$parts <- input_parts(prepared$inputs, data %||% training$whole)
@@ -118,10 +121,8 @@ all_predictions <- function(prepared, data) {
   if (!is.numeric(predictions)) {
     refuse("The R model predicted a ", class(predictions)[1], ". It must give probabilities.")
   }
-  if (is.matrix(predictions)) return(predictions)
-  # Copying a vector's row names, as as.matrix would, takes longer than most predictions.
-  attributes(predictions) <- list(dim = c(length(predictions), 1L))
-  predictions
+  # Copying a vector's row names takes longer than most predictions.
+  if (is.matrix(predictions)) predictions else matrix(unname(predictions))
 }
 
 of_class <- function(predictions, class_number) {
@@ -168,7 +169,7 @@ describe_model <- function(prepared) {
     columns = users_names(prepared$columns, model),
     factors = factor_columns(prepared),
     groups = intersect(kind$groups(model), prepared$columns),
-    passive = kind$passive(model),
+    passive = users_names(passive_columns(prepared), model),
     offsets = offset_columns(prepared),
     dates = names(prepared$prototypes)[is_dated],
     missing_as_level = missing_as_level(prepared),

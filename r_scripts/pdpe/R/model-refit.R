@@ -9,11 +9,24 @@ refit_settings <- function(prepared) {
   changes <- prepared$kind$settings(prepared$model)
   if (is.null(changes)) return(list())
   settings <- as.list(model_call(prepared))[-1]
+  given_anew <- c("", data_arguments, prepared$kind$arguments, row_arguments)
   # In survival and rms, x = TRUE and y = TRUE ask for the data to be kept.
-  is_flag <- vapply(settings, is.logical, NA)
-  left_out <- c(data_arguments, prepared$kind$arguments, row_arguments, names(changes))
-  c(settings[is_flag & !names(settings) %in% names(changes) | !names(settings) %in% left_out],
-    Filter(Negate(is.null), changes))
+  is_flag <- vapply(settings, function(value) isTRUE(value) || isFALSE(value), NA)
+  settings <- settings[is_flag | !names(settings) %in% given_anew]
+  c(settings[!names(settings) %in% names(changes)], Filter(Negate(is.null), changes))
+}
+
+# What the model's call calls; NULL if that is lost, or is a search and not a single fit.
+fitting_function <- function(prepared) {
+  head <- model_call(prepared)[[1]]
+  if (!is.name(head)) return(head)
+  name <- as.character(head)
+  if (startsWith(name, "best.")) return(NULL)
+  # lapply() and its like hide the function's name, which is often that of the class.
+  if (name %in% c("FUN", ".f")) name <- class(prepared$model)[1]
+  is_found <- exists(name, asNamespace(prepared$kind$package), inherits = FALSE) ||
+    exists(name, formula_home(prepared), mode = "function")
+  if (is_found) as.name(name)
 }
 
 row_settings <- function(prepared) {
@@ -25,8 +38,9 @@ row_settings <- function(prepared) {
 refit_obstacle <- function(prepared) {
   kind <- prepared$kind
   if (is.null(kind$refit)) return("its class is not one whose call we can repeat")
-  if (inherits(prepared$model, "nn") && is.null(prepared$model$response)) {
-    return("it was not fitted by neuralnet")
+  if (!is.null(kind$obstacle(prepared$model))) return(kind$obstacle(prepared$model))
+  if (!is.null(kind$settings(prepared$model)) && is.null(fitting_function(prepared))) {
+    return("it records no call that we can repeat")
   }
   settings <- refit_settings(prepared)
   home <- with_functions(formula_home(prepared), as.expression(settings), kind$package)
@@ -43,17 +57,15 @@ refit_obstacle <- function(prepared) {
   }
 }
 
-cannot_refit <- function(...) {
-  refuse("The R model cannot be refitted, because ", ..., ". Pass a `fit` function.")
-}
-
 # The model fitted to the columns of `data` that it uses, and to the product columns `products`.
 #
 # `y` is a table of one column. Returns the new model, to be given to prepare_model().
 # This sets R's seed: the caller restores it.
 refit_model <- function(prepared, data, y, products = character(), seed = 0) {
   obstacle <- refit_obstacle(prepared)
-  if (!is.null(obstacle)) cannot_refit(obstacle)
+  if (!is.null(obstacle)) {
+    refuse("The R model cannot be refitted, because ", obstacle, ". Pass a `fit` function.")
+  }
   set.seed(seed, kind = "Mersenne-Twister", normal.kind = "Inversion", sample.kind = "Rejection")
   # Many learners paste names into formulas, where "a:b" would be an interaction.
   renamed <- attr(prepared$model, "pdpe_refit")$names
@@ -61,7 +73,8 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
   safe <- utils::tail(make.names(c(names(data), new), unique = TRUE), length(new))
   renamed <- c(renamed, stats::setNames(new, safe))
   data <- as_trained(with_names(data, renamed), prepared$prototypes)
-  refitted <- prepared$kind$refit(prepared, data <- refit_table(prepared, data, y, safe), safe)
+  data <- refit_table(prepared, data, y, safe)
+  refitted <- prepared$kind$refit(prepared, data, safe)
   attr(refitted, "pdpe_refit") <- list(names = renamed, left = prepared$left)
   attr(refitted, "pdpe_data") <- data
   refitted
@@ -69,8 +82,8 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
 
 # `data` with its columns as a refitted model knows them, and back again.
 with_names <- function(data, renamed) {
-  if (length(renamed) > 0 && !is.null(data)) names(data) <- swap(names(data), renamed, names(renamed))
-  data
+  if (length(renamed) == 0 || is.null(data)) return(data)
+  stats::setNames(data, swap(names(data), renamed, names(renamed)))
 }
 
 users_names <- function(columns, model) {
@@ -85,18 +98,21 @@ refit_table <- function(prepared, data, y, added) {
   delayedAssign("rows", matching_rows(prepared, data, y[[1]]))
   of_rows <- function(values, what) {
     if (is.null(rows) || is.null(values)) {
-      cannot_refit("these are not all rows that it was fitted to, so their ", what, " is unknown")
+      refuse(
+        "The R model's ", what, " is unknown for some of these rows, so it cannot be refitted. ",
+        "Give only rows that it was fitted to, or pass a `fit` function."
+      )
     }
     take_rows(values, rows)
   }
   in_data <- function(code) length(all.vars(code)) > 0 && all(all.vars(code) %in% names(data))
   table <- data[intersect(c(prepared$columns, added), names(data))]
-  left <- prepared$left
-  if (is.call(left) && function_name(left) %in% c("cbind", "Surv")) {
+  if (is_matrix_outcome(prepared) || prepared$kind$survival) {
     table$.outcome <- whole_response(prepared, data, y[[1]], rows)
   } else {
     transformed <- transformed_outcome(prepared, y, data)
-    if (!is.null(transformed)) table[[outcome_variable(prepared)]] <- y[[1]]
+    variable <- outcome_variables(prepared)
+    if (!is.null(transformed) && length(variable) == 1) table[[variable]] <- y[[1]]
     table$.outcome <- as_response(prepared, transformed %||% y[[1]])
   }
   for (name in names(row_settings(prepared))) {
@@ -116,7 +132,7 @@ refit_table <- function(prepared, data, y, added) {
 # `y` in the type that the model was fitted to. Any two labels stand for a model's two classes.
 as_response <- function(prepared, y) {
   classes <- prepared$classes
-  if (is.null(classes) || (is.double(y) && any(y > 0 & y < 1, na.rm = TRUE))) return(y)
+  if (is.null(classes) || is_shares(y)) return(y)
   response <- prepared$training$response %||% stored_response(prepared)
   labels <- levels(response) %||% classes
   y <- if (all(y %in% c(labels, NA))) factor(y, labels) else factor(y)
@@ -164,7 +180,8 @@ with_constants <- function(code, prepared) {
 }
 
 # The model's own call, with `inputs` for its data. They name `.data`, or any of `values`.
-repeat_call <- function(prepared, inputs, data, values = list(), head = model_call(prepared)[[1]]) {
+repeat_call <- function(prepared, inputs, data, values = list(),
+                        head = fitting_function(prepared)) {
   package <- prepared$kind$package
   settings <- refit_settings(prepared)
   for (name in names(row_settings(prepared))) settings[[name]] <- as.name(paste0(".", name))
@@ -172,14 +189,17 @@ repeat_call <- function(prepared, inputs, data, values = list(), head = model_ca
     settings$na.action <- model_call(prepared)[["na.action"]]
   }
   by_row <- as.list(data)[paste0(".", names(row_settings(prepared)), recycle0 = TRUE)]
+  values <- c(list(.data = data), by_row, values)
   home <- with_functions(formula_home(prepared), as.expression(settings), package)
-  home <- list2env(c(list(.data = data), by_row, values), parent = home)
+  home <- list2env(values, parent = home)
   # A call may name a method that its package does not export, such as nnet.formula.
   if (is.name(head) && exists(as.character(head), asNamespace(package), inherits = FALSE)) {
     assign(as.character(head), get(as.character(head), asNamespace(package)), home)
   }
   inputs <- lapply(inputs, function(input) {
-    if (inherits(input, "formula")) environment(input) <- list2env(as.list(home, TRUE), NULL, environment(input))
+    if (!inherits(input, "formula")) return(input)
+    # The new model must find its data again, should it be asked for its model frame.
+    environment(input) <- list2env(as.list(home, all.names = TRUE), parent = environment(input))
     input
   })
   eval(as.call(c(head, inputs, settings)), home)
@@ -195,7 +215,8 @@ refit_by_call <- function(prepared, data, added) {
 refit_by_table <- function(prepared, data, added) {
   inputs <- stats::setNames(list(quote(.x), quote(.y)), c("x", prepared$kind$arguments[["y"]]))
   columns <- c(intersect(prepared$inputs, names(data)), added)
-  repeat_call(prepared, inputs, data, list(.x = data[columns], .y = data$.outcome))
+  refitted <- repeat_call(prepared, inputs, data, list(.x = data[columns], .y = data$.outcome))
+  structure(refitted, pdpe_inputs = columns)
 }
 
 # The bootstrap draws the sampling units, so the refit needs only the weights.

@@ -3,16 +3,16 @@
 regression_kinds <- function() {
   c(
     list(
-      lm = linear_kind("stats", check = refuse_several_outcomes),
-      glm = linear_kind("stats"),
-      rlm = linear_kind("MASS"),
-      negbin = linear_kind("MASS", settings = function(model) list(start = NULL)),
+      lm = linear_kind("stats", check = refuse_several_outcomes, route = linear_route),
+      glm = linear_kind("stats", route = linear_route),
+      rlm = linear_kind("MASS", route = linear_route),
+      negbin = linear_kind(
+        "MASS",
+        route = linear_route, settings = function(model) list(start = NULL)
+      ),
       gam = additive_kind(),
       Gam = linear_kind("gam"),
-      svyglm = survey_kind(predict = function(model, data) {
-        # survey's own method also works out a variance for each row.
-        stats::predict.glm(model, data, type = "response")
-      }),
+      svyglm = survey_kind(route = linear_route),
       svyolr = survey_kind(
         predict = marginaleffects_kind("survey", "probs")$predict, classes = stored_levels
       ),
@@ -56,6 +56,28 @@ linear_kind <- function(package, ..., settings = linear_settings) {
   new_kind(package, data = function(model) part_of(model, "data"), settings = settings, ...)
 }
 
+# predict() spends more than half its time on copies and row names. A class that builds on these
+# may have a method of its own, and keeps it.
+linear_route <- function(prepared) {
+  model <- prepared$model
+  plain <- c("lm", "aov", "glm", "rlm", "negbin", "svyglm", "svrepglm")
+  coefficients <- model$coefficients
+  # Where a coefficient is missing, predict() warns of the rows that cannot be estimated.
+  if (!class(model)[1] %in% plain || anyNA(coefficients)) {
+    return(function(data) prepared$kind$predict(model, data))
+  }
+  terms <- stats::delete.response(prepared$terms)
+  function(data) {
+    frame <- stats::model.frame(terms, data, xlev = model$xlevels, na.action = stats::na.pass)
+    inputs <- stats::model.matrix(terms, frame, contrasts.arg = model$contrasts)
+    # svyglm leaves out the coefficients that it cannot estimate.
+    if (ncol(inputs) != length(coefficients)) inputs <- inputs[, names(coefficients), drop = FALSE]
+    link <- c(unname(inputs %*% coefficients)) + (stats::model.offset(frame) %||% 0) +
+      (eval(model$call[["offset"]], data, environment(terms)) %||% 0)
+    if (inherits(model, "glm")) model$family$linkinv(link) else link
+  }
+}
+
 linear_settings <- function(model) {
   c(list(start = NULL), if (!is.null(model$call$family)) list(family = model$family))
 }
@@ -63,7 +85,7 @@ linear_settings <- function(model) {
 additive_kind <- function() {
   linear_kind(
     "mgcv",
-    formula = formula_as_written,
+    formula = formula_as_written, map_code = map_smooths,
     check = function(model) {
       if (is.list(model$formula) || !is.null(model$family$predict) && !is_one_mean(model)) {
         refuse(
@@ -84,6 +106,18 @@ additive_kind <- function() {
   )
 }
 
+# A smooth keeps its variables as text.
+map_smooths <- function(model, change) {
+  model$smooth <- lapply(model$smooth, function(smooth) {
+    smooth$term[] <- vapply(smooth$term, function(text) {
+      code <- if_possible(str2lang(text))
+      if (identical(change(code), code)) text else deparse1(change(code), control = "digits17")
+    }, "")
+    smooth
+  })
+  model
+}
+
 is_one_mean <- function(model) !grepl("^(Cox|Ordered|Zero)", model$family$family)
 
 survey_kind <- function(...) {
@@ -98,6 +132,9 @@ survey_kind <- function(...) {
       units <- design$cluster[[1]]
       if (anyDuplicated(units)) columns$cluster <- as.integer(factor(units))
       columns
+    },
+    obstacle = function(model) {
+      if (inherits(design_of(model), "svyrep.design")) "replicate weights hide its sampling units"
     },
     refit = refit_survey, settings = linear_settings, ...
   )
@@ -210,5 +247,9 @@ rms_kind <- function(...) {
     design <- model$Design
     design$parms[design$name[design$assume %in% c("category", "strata", "scored")]]
   }
-  new_kind("rms", levels = levels, frame = nothing, ...)
+  map_code <- function(model, change) {
+    model$sformula[[3]] <- map_variables(model$sformula[[3]], change)
+    model
+  }
+  new_kind("rms", levels = levels, frame = nothing, map_code = map_code, ...)
 }

@@ -54,10 +54,13 @@ training_from <- function(prepared, table, source) {
   frame <- stored_frame(prepared)
   if (!is.null(frame) && !gives_frame(prepared, whole, used, frame)) return(NULL)
   # With nothing to check it against, the table on offer may be any table.
-  fitted <- prepared$kind$fitted(prepared$model)
-  if (source == "offered" && is.null(frame) && is.null(fitted) && !prepared$kind$survival) return(NULL)
+  evidence <- frame %||% prepared$kind$fitted(prepared$model)
+  if (source == "offered" && is.null(evidence) && !prepared$kind$survival) return(NULL)
   in_rows <- function(code) {
-    value <- if_possible(eval(code, whole, formula_home(prepared)))
+    home <- formula_home(prepared)
+    # A model may keep only its formula's columns, and not its weights.
+    value <- if_possible(eval(code, whole, home)) %||%
+      if_possible(eval(code, eval(model_call(prepared)[["data"]], home), home))
     if (NROW(value) == nrow(whole)) take_rows(value, used)
   }
   by_row <- Map(function(code, name) {
@@ -84,8 +87,12 @@ whole_table <- function(prepared, table) {
   code <- c(term_variables(prepared$terms), offset_terms(prepared))
   absent <- setdiff(c(variables_in(code), all.vars(prepared$left)), names(table))
   beside <- lapply(stats::setNames(nm = absent), get0, formula_home(prepared))
+  # An argument may name a function, as in C(race, sum); a column that is missing may seem to.
+  found <- names(Filter(Negate(is.null), beside))
   beside <- Filter(function(value) !is.null(value) && !is.function(value), beside)
-  if (!all(variables_in(code) %in% c(names(table), names(beside)))) return(NULL)
+  bare <- variables_in(Filter(is.name, code))
+  if (!all(variables_in(code) %in% c(names(table), found))) return(NULL)
+  if (!all(bare %in% c(names(table), names(beside)))) return(NULL)
   if (ncol(table) == 0) table <- list2DF(nrow = max(vapply(beside, NROW, 0)))
   for (name in names(beside)) {
     if (NROW(beside[[name]]) == nrow(table)) table[[name]] <- beside[[name]]
@@ -106,7 +113,7 @@ gives_frame <- function(prepared, whole, used, frame) {
   names <- vapply(as.list(attr(prepared$terms, "variables"))[-1], deparse1, "")
   if (attr(prepared$terms, "response") == 1) names <- names[-1]
   variables <- term_variables(prepared$terms)
-  bare <- function(x) if (is.factor(x) || is.character(x)) as.character(x) else as.double(unclass(x))
+  bare <- function(x) if (is.factor(x) || is.character(x)) as.character(x) else as.double(x)
   for (i in which(names %in% names(frame))) {
     value <- take_rows(eval(variables[[i]], whole, formula_home(prepared)), used)
     stored <- frame[[names[i]]]
@@ -185,7 +192,8 @@ matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) 
   found <- matching_groups(prepared, data, y, columns)
   if (is.null(found)) return(NULL)
   sorted <- order(found$training)
-  if (identical(sort(found$group), found$training[sorted])) return(sorted[order(order(found$group))])
+  holds_each_once <- identical(sort(found$group), found$training[sorted])
+  if (holds_each_once) return(sorted[order(order(found$group))])
   first <- match(found$group, found$training[sorted])
   sizes <- tabulate(found$training)[found$group]
   sorted[first + floor(stats::runif(length(first)) * sizes)]
