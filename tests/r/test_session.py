@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from pandas.testing import assert_frame_equal
 
-from pdpe_r import InputError, RError, RWarning
+from pdpe_r import RError, RWarning
 from pdpe_r.errors import MissingDependencyError
 from pdpe_r.r.session import call
 
