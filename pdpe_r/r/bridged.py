@@ -5,18 +5,42 @@ The R side is `r_scripts/pdpe/R/model-*.R`. Nothing here imports rpy2.
 
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import as_column, as_frame, plain, select_columns
 from pdpe_r.data.labels import choose_positive, conventional_positive
-from pdpe_r.effects.predictor import Predictor
+from pdpe_r.effects.predictor import LeftSide, Predictor, Training
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
+
+HELD = {
+    "groups": "the groups of a random effect",
+    "offsets": "an offset",
+    "passive": "not used by the model",
+}
+
+
+@dataclass(frozen=True)
+class _Classes:
+    positive: Hashable | None
+    # Its place among the model's classes, counted from 1.
+    number: int | None = None
+    # What y calls the model's classes, if it has other names for them, and y's own name.
+    renamed: Mapping[Hashable, Hashable] = field(default_factory=dict)
+    name: Hashable | None = None
+
+    def relabel(self, y: pd.Series) -> pd.Series:
+        """The model's own outcome, under the labels by which `positive` names a class."""
+        own = {label: _python_label(label) for label in y.unique()}
+        labels = y.map({label: self.renamed.get(own[label], own[label]) for label in own})
+        return labels.rename(self.name) if self.renamed else labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +52,7 @@ class BridgedModel:
     # Unlike its R function, this returns the new model ready to be explained.
     refit_model: Callable[[pd.DataFrame, pd.DataFrame, list[str], int], Any]
     transform_outcome: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
-    model_training: Callable[[], Mapping[str, pd.DataFrame | None]]
+    model_training: Callable[[], Mapping[str, Any]]
     model_fitted: Callable[[int | None], Any]
     model_design: Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -50,80 +74,133 @@ class BridgedModel:
         y: Any = None,
         horizon: float | None = None,
     ) -> Predictor:
+        """R was told the horizon when it prepared the model."""
+        self._check()
+        by_function = self.one("by_function")
+        columns = None if by_function else self._labels("columns", frame)
+        select_columns(frame.head(0), columns or ())
+        classes = self.classes(frame, positive, y)
+        note = f" ({self.one('note')})" if self.one("note") and not by_function else ""
+        is_transformed = self.one("transformed") and not classes.renamed
+        has_training = self.one("has_training") and not by_function
+        return Predictor(
+            partial(self._predict, columns, classes.number),
+            f"an R model of class {self.one('class')}{note}",
+            self._output(classes),
+            classes.positive,
+            columns,
+            categorical=tuple(c for c in self._labels("factors", frame) if c in frame.columns),
+            single_precision=bool(self.one("single_precision")),
+            training=cache(partial(self._training, classes, frame.columns))
+            if has_training
+            else None,
+            left_side=LeftSide(self.one("outcome"), self._as_modelled) if is_transformed else None,
+            weights=self._of_design("weights"),
+            clusters=self._of_design("cluster"),
+            exposure=self._of_design("exposure"),
+            held=self._held(frame),
+            terms=self._terms(frame),
+            drops_incomplete=bool(self.one("drops_incomplete")) and not by_function,
+            horizon=self.one("horizon"),
+        )
+
+    def _check(self) -> None:
         if self.one("gives_link"):
+            way_out = (
+                f"pass {option('horizon')} for the risk by that time"
+                if self.one("survival")
+                else f"for effects on log-odds pass {option('scale', 'log-odds')}"
+            )
             raise InputError(
                 "The predict function returns the model's link, such as log-odds, and not its "
-                "outcome. Leave `predict` out: this class of model needs none. For effects on "
-                "log-odds, pass scale='log-odds'."
+                f"outcome. This class of model needs no {option('predict')}: leave it out, and "
+                f"{way_out}."
             )
         if self.one("survival") and not self.one("by_function") and self.one("horizon") is None:
             raise InputError(
                 "A survival model is explained as the risk of the event by a given time. Pass "
-                "`horizon`, in the units of its follow-up."
+                f"{option('horizon')}, in the units of its follow-up."
             )
+
+    def _labels(self, key: str, frame: pd.DataFrame) -> tuple[Hashable, ...]:
+        """R knows every column by text, and the frame may not."""
         label_of = {str(label): label for label in frame.columns}
+        return tuple(label_of.get(name, name) for name in self.all_of(key))
 
-        def labels(key: str) -> tuple[Hashable, ...]:
-            return tuple(label_of.get(name, name) for name in self.all_of(key))
+    def _held(self, frame: pd.DataFrame) -> dict[Hashable, str]:
+        held = {c: reason for key, reason in HELD.items() for c in self._labels(key, frame)}
+        # From R a date comes as a number of days, which can move.
+        dates = (c for c in self._labels("dates", frame) if c in frame.columns)
+        held |= {c: "a date" for c in dates if not types.is_numeric_dtype(frame[c])}
+        return {column: reason for column, reason in held.items() if column in frame.columns}
 
-        columns = None if self.one("by_function") else labels("columns")
-        select_columns(frame.head(0), columns or ())
-        positive, number = self.choose_class(frame, positive, y)
-        note = f" ({self.one('note')})" if columns and self.one("note") else ""
-        return Predictor(
-            partial(self._predict, columns, number),
-            f"an R model of class {self.one('class')}{note}",
-            self._output(number),
-            positive,
-            columns,
-            categorical=tuple(label for label in labels("factors") if label in frame.columns),
-            single_precision=bool(self.one("single_precision")),
-        )
+    def _terms(self, frame: pd.DataFrame) -> dict[Hashable, list[str]]:
+        terms: dict[Hashable, list[str]] = {}
+        for column, term in zip(
+            self._labels("term_columns", frame), self.all_of("terms"), strict=True
+        ):
+            terms.setdefault(column, []).append(term)
+        return terms
 
-    def _output(self, number: int | None) -> Literal["probability", "value", "unknown"]:
+    def _of_design(self, name: str) -> Callable[[pd.DataFrame], Any] | None:
+        if name not in self.all_of("design"):
+            return None
+        return lambda rows: self.model_design(rows)[name].set_axis(rows.index)
+
+    def _output(self, classes: _Classes) -> Literal["probability", "value", "unknown"]:
         if self.one("by_function"):
             return "unknown"
         if self.one("probabilities"):
             return "probability"
-        return "value" if number is None else "unknown"
+        return "value" if classes.number is None else "unknown"
 
-    def choose_class(
-        self, frame: pd.DataFrame, positive: Hashable | None, y: Any
-    ) -> tuple[Hashable | None, int | None]:
-        """The positive class, and its place among the model's classes, counted from 1."""
-        classes = [_python_label(text) for text in self.all_of("classes")]
-        if not classes:
-            return positive, None
-        wanted = _python_label(positive) if isinstance(positive, str) else positive
-        if raw := self._raw_labels(classes, frame, y):
-            if wanted is None and conventional_positive(raw) is None:
-                # The formula itself has named a class.
-                wanted = conventional_positive(classes)
-            if wanted in classes and wanted not in raw:
-                wanted = raw[classes.index(wanted)]
-            classes = raw
-        chosen = choose_positive(classes, wanted)
-        return chosen, classes.index(chosen) + 1
+    def _training(self, classes: _Classes, columns: pd.Index) -> Training:
+        tables = self.model_training()
+        rows = tables["data"].rename(columns={str(label): label for label in columns})
+        # A survival model's table is its time and then its event.
+        y = None if tables["y"] is None else tables["y"].iloc[:, -1]
+        if y is not None and self.one("survival"):
+            y = y.rename(self.one("outcome"))
+        elif y is not None and (classes.renamed or isinstance(y.dtype, pd.CategoricalDtype)):
+            y = classes.relabel(y)
+            # A binomial model may pool several levels into a class that y has no name for.
+            y = y if (y == classes.positive).any() else None
+        fitted = self.model_fitted(classes.number)
+        return Training(rows, y, None if fitted is None else np.asarray(fitted, dtype=float))
+
+    def classes(self, frame: pd.DataFrame, positive: Hashable | None, y: Any) -> _Classes:
+        own = [_python_label(text) for text in self.all_of("classes")]
+        if not own:
+            return _Classes(positive)
+        wanted = _python_label(positive)
+        if y is None or not self.one("transformed"):
+            renamed = {}
+        else:
+            renamed = self._raw_labels(own, frame, as_column(y, frame, "y"))
+        labels = [renamed.get(label, label) for label in own]
+        if wanted is None and conventional_positive(labels) is None:
+            # The formula itself may have named a class.
+            wanted = conventional_positive(own)
+        if wanted not in labels:
+            wanted = renamed.get(wanted, wanted)
+        chosen = choose_positive(labels, wanted)
+        return _Classes(chosen, labels.index(chosen) + 1, renamed, getattr(y, "name", None))
 
     def _raw_labels(
-        self, classes: Sequence[Hashable], frame: pd.DataFrame, y: Any
-    ) -> list[Hashable] | None:
+        self, classes: Sequence[Hashable], frame: pd.DataFrame, y: pd.Series
+    ) -> dict[Hashable, Hashable]:
         """What y calls each class, where the left side only renames them, as `low == "no"` does."""
-        if y is None or not self.one("transformed"):
-            return None
-        given = as_column(y, frame, "y").dropna()
-        if given.nunique() != len(classes):
-            return None
-        seen = self._as_modelled(frame.loc[as_column(y, frame, "y").notna()], given)
-        pairs = set(zip(seen.tolist(), given.tolist(), strict=True))
-        raw = {_python_label(k) if isinstance(k, str) else k: plain(v) for k, v in pairs}
-        if len(pairs) != len(classes) or raw.keys() != set(classes):
-            return None
-        return [raw[label] for label in classes]
+        known = y.notna().to_numpy()
+        if y.nunique() != len(classes):
+            return {}
+        seen = self._as_modelled(y[known], frame[known])
+        pairs = set(zip(seen.tolist(), y[known].tolist(), strict=True))
+        raw = {_python_label(own): plain(given) for own, given in pairs}
+        is_one_to_one = len(pairs) == len(classes) and raw.keys() == set(classes)
+        return raw if is_one_to_one and any(own != raw[own] for own in raw) else {}
 
-    def _as_modelled(self, frame: pd.DataFrame, y: pd.Series) -> pd.Series:
-        table = self.transform_outcome(_outcome_table(y), frame)
-        return table.iloc[:, 0].set_axis(y.index)
+    def _as_modelled(self, y: pd.Series, frame: pd.DataFrame) -> pd.Series:
+        return self.transform_outcome(_outcome_table(y), frame).iloc[:, 0].set_axis(y.index)
 
     def _predict(self, columns: tuple | None, number: int | None, rows: pd.DataFrame) -> Floats:
         data = rows if columns is None else select_columns(rows, columns)
@@ -147,8 +224,10 @@ def _outcome_table(y: pd.Series) -> pd.DataFrame:
     return y.to_frame(".y" if y.name is None else str(y.name))
 
 
-def _python_label(text: str) -> Hashable:
+def _python_label(text: Hashable) -> Hashable:
     """R names every class by text. Truth values and whole numbers get their own types back."""
+    if not isinstance(text, str):
+        return text
     if text in ("FALSE", "TRUE"):
         return text == "TRUE"
     return int(text) if re.fullmatch(r"0|-?[1-9][0-9]*", text) else text

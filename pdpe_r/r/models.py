@@ -60,8 +60,8 @@ class RModel:
         predictor = bridged.as_predictor(frame, positive, y=y, horizon=horizon)
         if bridged.one("class") != "nn" or self.r_predict is not None:
             return predictor
-        _, number = bridged.choose_class(frame, positive, y)
-        return predictor if number == 1 else replace(predictor, networks=self._networks())
+        is_complement = bridged.classes(frame, positive, y).number == 1
+        return predictor if is_complement else replace(predictor, networks=self._networks())
 
     def _prepare(self, frame: pd.DataFrame | None, horizon: float | None) -> BridgedModel:
         prepared = call_for_object(

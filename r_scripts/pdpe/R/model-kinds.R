@@ -36,7 +36,7 @@ new_kind <- function(package, ...) {
     note = nothing,
     refit = refit_by_call, obstacle = nothing,
     formula = function(prepared) stats::formula(prepared$terms),
-    arguments = c(formula = "formula", y = "y"),
+    row_arguments = row_arguments, arguments = c(formula = "formula", y = "y"),
     # Arguments that a refit takes from the fitted model and not from its call. NULL removes one.
     # If the whole is NULL, the refit does not use the call.
     settings = function(model) list(),

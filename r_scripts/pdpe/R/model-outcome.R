@@ -23,8 +23,13 @@ outcome_label <- function(prepared) {
   name <- function_name(left)
   if (name %in% c("I", "(", "factor", "as.factor", "ordered")) return(deparse1(left[[2]]))
   if (name == "Surv") return(deparse1(left[[length(left)]]))
-  if (name == "cbind" && length(left) == 3) return(deparse1(left[[2]]))
-  deparse1(left)
+  deparse1(if (name == "cbind" && length(left) == 3) share_of(left[[2]], left[[3]]) else left)
+}
+
+share_of <- function(successes, failures) {
+  is_rest <- is.call(failures) && length(failures) == 3 && function_name(failures) == "-" &&
+    identical(failures[[3]], successes)
+  call("/", successes, if (is_rest) failures[[2]] else call("+", successes, failures))
 }
 
 # The left side's value as a plain table: one column, or a time and an event.

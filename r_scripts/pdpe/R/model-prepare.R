@@ -87,6 +87,9 @@ prepare_with_function <- function(model, data, predict, horizon) {
   if (is.null(own)) return(prepared)
   ours <- if_possible(all_predictions(own, rows))
   prepared$gives_link <- isTRUE(if_possible(is_link_scale(own, rows, theirs, ours)))
+  # It may undo the left side, as exp() does log(cost).
+  prepared$has_own_scale <- is.null(own$classes) &&
+    !isTRUE(if_possible(abs(mean(theirs - ours)) <= 2 * stats::sd(ours)))
   if (length(own$classes) == 2 && !is.null(ours)) {
     second <- ours[, ncol(ours)]
     is_first <- sum(abs(theirs - (1 - second)) - abs(theirs - second), na.rm = TRUE) < 0
@@ -148,38 +151,4 @@ predict_model <- function(prepared, data, class_number = NULL) {
     predictions[complete] <- of_class(all_predictions(prepared, rows), class_number)
   }
   predictions
-}
-
-# What Python needs to know of a model, as plain text, numbers and truth values.
-describe_model <- function(prepared) {
-  model <- prepared$model
-  about <- list(
-    class = class(model)[1],
-    classes = prepared$classes,
-    by_function = !is.null(prepared$predict),
-    gives_link = isTRUE(prepared$gives_link),
-    horizon = prepared$horizon,
-    refit_obstacle = refit_obstacle(prepared)
-  )
-  kind <- prepared$kind
-  if (is.null(kind)) return(about)
-  is_dated <- vapply(prepared$prototypes, inherits, NA, c("Date", "POSIXt"))
-  c(about, list(
-    note = kind$note(model),
-    columns = users_names(prepared$columns, model),
-    factors = factor_columns(prepared),
-    groups = intersect(kind$groups(model), prepared$columns),
-    passive = users_names(passive_columns(prepared), model),
-    offsets = offset_columns(prepared),
-    dates = names(prepared$prototypes)[is_dated],
-    missing_as_level = missing_as_level(prepared),
-    probabilities = kind$survival || (!is.null(prepared$classes) && kind$probabilities(model)),
-    survival = kind$survival,
-    single_precision = kind$single_precision,
-    outcome = outcome_label(prepared),
-    transformed = is.call(prepared$left),
-    drops_incomplete = length(dropped_rows(prepared)) > 0,
-    has_training = !is.null(prepared$training),
-    design = names(design_columns(prepared))
-  ))
 }

@@ -9,7 +9,7 @@ refit_settings <- function(prepared) {
   changes <- prepared$kind$settings(prepared$model)
   if (is.null(changes)) return(list())
   settings <- as.list(model_call(prepared))[-1]
-  given_anew <- c("", data_arguments, prepared$kind$arguments, row_arguments)
+  given_anew <- c("", data_arguments, prepared$kind$arguments, prepared$kind$row_arguments)
   # In survival and rms, x = TRUE and y = TRUE ask for the data to be kept.
   is_flag <- vapply(settings, function(value) isTRUE(value) || isFALSE(value), NA)
   settings <- settings[is_flag | !names(settings) %in% given_anew]
@@ -31,7 +31,8 @@ fitting_function <- function(prepared) {
 
 row_settings <- function(prepared) {
   call <- as.list(model_call(prepared))
-  Filter(function(code) is.language(code) || length(code) > 1, call[names(call) %in% row_arguments])
+  by_row <- call[names(call) %in% prepared$kind$row_arguments]
+  Filter(function(code) is.language(code) || length(code) > 1, by_row)
 }
 
 # Why the model cannot be refitted; NULL if it can.

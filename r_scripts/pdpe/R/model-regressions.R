@@ -22,7 +22,9 @@ regression_kinds <- function() {
       gls = new_kind(
         "nlme",
         fitted = function(model) model$fitted, arguments = c(formula = "model"),
-        levels = function(model) lapply(model$contrasts, rownames)
+        levels = function(model) lapply(model$contrasts, rownames),
+        # Its `weights` is a model of the variance.
+        row_arguments = character()
       ),
       loess = new_kind("stats", fitted = function(model) model$fitted),
       nls = nonlinear_kind(),
@@ -166,6 +168,7 @@ mixed_kind <- function() {
 nlme_kind <- function(package) {
   new_kind(
     package,
+    check = function(model) loadNamespace("nlme"), row_arguments = character(),
     data = function(model) model$data,
     terms = function(model) {
       formula <- stats::formula(model$terms)

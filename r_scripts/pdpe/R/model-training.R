@@ -1,4 +1,4 @@
-# The rows that a model was fitted to: finding them, and finding a table's rows among them.
+# The rows that a model was fitted to, which it may have kept, named or lost.
 
 # Arguments of a fitting function that give one value a row.
 row_arguments <- c("weights", "case.weights", "cluster", "id", "strata")
@@ -156,71 +156,4 @@ model_training <- function(prepared) {
 model_fitted <- function(prepared, class_number = NULL) {
   fitted <- if (is.null(prepared$predict)) prepared$kind$fitted(prepared$model)
   if (!is.null(fitted) && !is.null(prepared$training)) of_class(fitted, class_number)
-}
-
-row_keys <- function(columns) {
-  text <- lapply(unname(columns), function(x) {
-    x <- plain_column(x)
-    # A number may have been through a text file.
-    if (is.numeric(x) || is.logical(x)) signif(as.numeric(x), 12) else as.character(x)
-  })
-  do.call(paste, c(text, sep = "\r"))
-}
-
-# For each row of `data`, the training rows that it cannot be told from: their `group`, and the
-# group of each training row. `y` narrows the choice. NULL if a row is not a training row.
-matching_groups <- function(prepared, data, y = NULL, columns = prepared$columns) {
-  training <- prepared$training
-  shared <- intersect(intersect(columns, names(data)), names(training$rows))
-  if (length(shared) == 0) return(NULL)
-  theirs <- row_keys(as_trained(training$rows[shared], prepared$prototypes))
-  ours <- row_keys(as_trained(data[shared], prepared$prototypes))
-  outcomes <- c(
-    response_table(prepared, training$response),
-    training$rows[intersect(all.vars(prepared$left), names(training$rows))]
-  )
-  for (outcome in c(if (!is.null(y)) outcomes, list(NULL))) {
-    known <- if (is.null(outcome)) theirs else paste(theirs, row_keys(list(outcome)))
-    group <- match(if (is.null(outcome)) ours else paste(ours, row_keys(list(y))), known)
-    if (!anyNA(group)) return(list(group = group, training = match(known, known)))
-  }
-}
-
-# The training row that each row of `data` is. Among rows that look alike it is drawn at random,
-# as a bootstrap would draw it, unless `data` holds every training row once.
-matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) {
-  found <- matching_groups(prepared, data, y, columns)
-  if (is.null(found)) return(NULL)
-  sorted <- order(found$training)
-  holds_each_once <- identical(sort(found$group), found$training[sorted])
-  if (holds_each_once) return(sorted[order(order(found$group))])
-  first <- match(found$group, found$training[sorted])
-  sizes <- tabulate(found$training)[found$group]
-  sorted[first + floor(stats::runif(length(first)) * sizes)]
-}
-
-# A survey's weights and sampling units, or a mixed model's outermost groups, for the training rows.
-design_columns <- function(prepared) {
-  design <- prepared$kind$design(prepared$model)
-  if (!is.null(design)) return(design)
-  by_row <- prepared$training$by_row
-  cluster <- by_row[["cluster"]] %||% by_row[["id"]]
-  if (anyDuplicated(cluster)) return(data.frame(cluster = as.integer(factor(cluster))))
-  group <- intersect(prepared$kind$groups(prepared$model), prepared$columns)
-  if (length(group) > 0) list(cluster = group[1])
-}
-
-# The same for the rows of `data`: a data frame with `weights`, `cluster` or both.
-model_design <- function(prepared, data) {
-  design <- design_columns(prepared)
-  if (!is.data.frame(design)) return(list2DF(lapply(design, function(name) data[[name]])))
-  set.seed(1)
-  rows <- matching_rows(prepared, data, columns = names(data)) %||% matching_rows(prepared, data)
-  if (is.null(rows) || nrow(design) != nrow(prepared$training$rows)) {
-    refuse(
-      "The R model was fitted with a survey design or clusters, which are unknown for these rows. ",
-      "Pass ", paste0("`", names(design), "`", collapse = " and "), "."
-    )
-  }
-  list2DF(lapply(design, `[`, rows))
 }

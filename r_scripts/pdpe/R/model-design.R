@@ -1,0 +1,78 @@
+# Finding a table's rows among the training rows, and with them their weights and clusters.
+
+row_keys <- function(columns) {
+  text <- lapply(unname(columns), function(x) {
+    x <- plain_column(x)
+    # A number may have been through a text file.
+    if (is.numeric(x) || is.logical(x)) signif(as.numeric(x), 12) else as.character(x)
+  })
+  do.call(paste, c(text, sep = "\r"))
+}
+
+# For each row of `data`, the training rows that it cannot be told from: their `group`, and the
+# group of each training row. `y` narrows the choice. NULL if a row is not a training row.
+matching_groups <- function(prepared, data, y = NULL, columns = prepared$columns) {
+  training <- prepared$training
+  shared <- intersect(intersect(columns, names(data)), names(training$rows))
+  if (length(shared) == 0) return(NULL)
+  theirs <- row_keys(as_trained(training$rows[shared], prepared$prototypes))
+  ours <- row_keys(as_trained(data[shared], prepared$prototypes))
+  outcomes <- c(
+    response_table(prepared, training$response),
+    training$rows[intersect(all.vars(prepared$left), names(training$rows))]
+  )
+  for (outcome in c(if (!is.null(y)) outcomes, list(NULL))) {
+    known <- if (is.null(outcome)) theirs else paste(theirs, row_keys(list(outcome)))
+    group <- match(if (is.null(outcome)) ours else paste(ours, row_keys(list(y))), known)
+    if (!anyNA(group)) return(list(group = group, training = match(known, known)))
+  }
+}
+
+# The training row that each row of `data` is. Among rows that look alike it is drawn at random,
+# as a bootstrap would draw it, unless `data` holds every training row once.
+matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) {
+  found <- matching_groups(prepared, data, y, columns)
+  if (is.null(found)) return(NULL)
+  sorted <- order(found$training)
+  holds_each_once <- identical(sort(found$group), found$training[sorted])
+  if (holds_each_once) return(sorted[order(order(found$group))])
+  first <- match(found$group, found$training[sorted])
+  sizes <- tabulate(found$training)[found$group]
+  sorted[first + floor(stats::runif(length(first)) * sizes)]
+}
+
+# A survey's weights and sampling units, or the call's clusters, for the training rows.
+sampling_design <- function(prepared) {
+  by_row <- prepared$training$by_row
+  cluster <- by_row[["cluster"]] %||% by_row[["id"]]
+  prepared$kind$design(prepared$model) %||%
+    if (anyDuplicated(cluster)) data.frame(cluster = as.integer(factor(cluster)))
+}
+
+# What the columns themselves give: a mixed model's outermost groups, and a rate's person-time.
+design_code <- function(prepared) {
+  groups <- intersect(prepared$kind$groups(prepared$model), prepared$columns)
+  offsets <- offset_terms(prepared)
+  is_rate <- length(offsets) > 0 && is.null(prepared$classes) &&
+    identical(if_possible(stats::family(prepared$model)$link), "log")
+  c(
+    if (length(groups) > 0) list(cluster = as.name(groups[1])),
+    if (is_rate) list(exposure = call("exp", sum_of(offsets)))
+  )
+}
+
+# For the rows of `data`, a data frame of whichever the model has: `weights`, `cluster`, `exposure`.
+model_design <- function(prepared, data) {
+  columns <- lapply(design_code(prepared), eval, data, formula_home(prepared))
+  design <- sampling_design(prepared)
+  if (is.null(design)) return(list2DF(columns))
+  set.seed(1)
+  rows <- matching_rows(prepared, data, columns = names(data)) %||% matching_rows(prepared, data)
+  if (is.null(rows) || nrow(design) != nrow(prepared$training$rows)) {
+    refuse(
+      "The R model was fitted with a survey design or clusters, which are unknown for these rows. ",
+      "Pass ", paste0("`", names(design), "`", collapse = " and "), "."
+    )
+  }
+  list2DF(c(lapply(design, `[`, rows), columns))
+}
