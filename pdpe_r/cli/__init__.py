@@ -1,6 +1,7 @@
 """The `pdpe-r` command. Each subcommand imports its libraries only when it runs."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from typing import NoReturn
 
 import click
 
+from pdpe_r.data.questions import OpenQuestionsError
 from pdpe_r.errors import PdpeError
 from pdpe_r.version import __version__
 
@@ -59,8 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(f"Error: {error.format_message()}", error.exit_code, hint)
     except (click.Abort, KeyboardInterrupt):
         _fail("Interrupted.", 130)
-    except Terminated:
-        _fail("Terminated.", 143)
+    except Terminated as stop:
+        _fail("Terminated.", stop.args[0])
     except Exception as error:
         if os.environ.get("PDPE_R_DEBUG"):
             raise
@@ -69,13 +71,15 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 class Terminated(SystemExit):
-    """The process got SIGTERM."""
+    """The process got SIGTERM, or its terminal hung up."""
 
 
 @contextmanager
 def _unwinding_when_killed() -> Iterator[None]:
     """Unwinding, rather than dying on the spot, lets a killed run remove its unfinished files."""
     stops = {signal.SIGINT: KeyboardInterrupt, signal.SIGTERM: Terminated}
+    if hasattr(signal, "SIGHUP"):  # Windows has none.
+        stops[signal.SIGHUP] = Terminated
     reminders: list[threading.Timer] = []
 
     def stop(number: int, _: object) -> None:
@@ -97,6 +101,10 @@ def _unwinding_when_killed() -> Iterator[None]:
 
 
 def _fail_with(error: Exception) -> NoReturn:
+    if isinstance(error, OpenQuestionsError):
+        for line in str(error).splitlines():
+            _say(line)
+        sys.exit(1)
     if isinstance(error, PdpeError):
         _fail(f"Error: {error}")
     if isinstance(error, MemoryError):
@@ -115,5 +123,5 @@ def _fail(message: str, status: int = 1, hint: str = "") -> NoReturn:
 
 def _say(message: str) -> None:
     """One line, with nothing in it that a terminal would obey."""
-    line = " ".join(part.strip() for part in message.splitlines())
+    line = re.sub(r"\s*\n\s*", " ", message.rstrip())
     click.echo("".join(mark if mark.isprintable() else " " for mark in line), err=True)

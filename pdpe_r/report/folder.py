@@ -3,8 +3,8 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,32 +15,47 @@ from pdpe_r.errors import InputError
 
 MANIFEST = ".pdpe-r-files.json"
 VERSION = 1
+UNFINISHED = ".pdpe-r-unfinished-"
 
 
 @contextmanager
-def output_folder(target: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[Path]:
+def output_folder(target: Path, names: Collection[str], *, overwrite: bool) -> Iterator[Path]:
     """Give a scratch folder, whose files move to `target` if the block ends well.
 
     `names` are the files to come, so that a clash is refused before the work and not after it.
     """
     target = target.resolve()
-    _earlier_files(target, names, overwrite)
+    if target.parent.name.startswith(UNFINISHED):  # An outer block publishes it.
+        yield target
+        return
     # On the target's own disk, so that moving is instant and needs no more space.
     home = next(folder for folder in (target, *target.parents) if folder.exists())
-    scratch = home / f".pdpe-r-unfinished-{uuid.uuid4().hex[:8]}"
+    _clear_abandoned(home, home.parent)
+    _earlier_files(target, names, overwrite)
+    hidden = home / f"{UNFINISHED}{uuid.uuid4().hex[:8]}"
+    scratch = hidden / "files"
     try:
-        scratch.mkdir()
-        yield scratch
-        _publish(scratch, target, overwrite)
+        hidden.mkdir(mode=0o700)
+        with FileLock(hidden / "running"):
+            scratch.mkdir(parents=True)
+            yield scratch
+            _publish(scratch, target, overwrite)
     except OSError as error:
-        if error.filename is None or str(error.filename).startswith(str(scratch)):
+        if error.filename is None or str(error.filename).startswith(str(hidden)):
             error.filename = str(target)
         raise
     except InputError as error:
         error.args = (str(error).replace(str(scratch), str(target)),)
         raise
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def _clear_abandoned(*folders: Path) -> None:
+    """A killed run may have left the user's rows behind. A live one still holds its lock."""
+    for hidden in (path for folder in folders for path in folder.glob(f"{UNFINISHED}*")):
+        with suppress(OSError), FileLock(hidden / "running", blocking=False):
+            shutil.rmtree(hidden)
 
 
 def _publish(scratch: Path, target: Path, overwrite: bool) -> None:
@@ -65,7 +80,7 @@ def _publish(scratch: Path, target: Path, overwrite: bool) -> None:
                 (target / name).unlink()
 
 
-def _earlier_files(target: Path, names: Iterable[str], overwrite: bool) -> dict[str, str]:
+def _earlier_files(target: Path, names: Collection[str], overwrite: bool) -> dict[str, str]:
     """What an earlier run wrote, if `names` may be written beside and over it."""
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file, not a folder. Choose another --out.")
@@ -78,6 +93,12 @@ def _earlier_files(target: Path, names: Iterable[str], overwrite: bool) -> dict[
         raise InputError(
             f"{target} holds {quoted(foreign)}, which pdpe-r did not write and will not replace. "
             "Choose another --out."
+        )
+    replaced = [name for name in names if (target / name).is_file()]
+    if edited := [name for name in replaced if _digest(target / name) != earlier[name]]:
+        raise InputError(
+            f"{quoted(edited)} in {target} changed since pdpe-r wrote it, and will not be "
+            "replaced. Rename it, or choose another --out."
         )
     return earlier
 

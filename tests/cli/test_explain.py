@@ -211,7 +211,7 @@ def test_a_full_disk_leaves_nothing(explain, monkeypatch):
     assert files_here() == ["clinic.csv"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stopped_run_leaves_nothing(explain, stop):
     words = ["explain", "clinic.csv", "--target", "died", "--out", "out", "--refits", "10000"]
     program = [sys.executable, "-c", "from pdpe_r.cli import main; main()"]

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -65,3 +67,32 @@ def test_a_manifest_reaches_no_file_outside_and_a_newer_one_is_refused(tmp_path)
     path.write_text(json.dumps(manifest | {"version": 2}))
     with pytest.raises(InputError, match="newer"):
         write(tmp_path / "out", {"a": "3"}, overwrite=True)
+
+
+def test_a_file_that_was_edited_since_is_never_replaced(tmp_path):
+    write(tmp_path / "out", {"tables.docx": "ours", "a": "1"})
+    (tmp_path / "out/tables.docx").write_text("mine")
+    with pytest.raises(InputError, match=r"'tables\.docx'.*changed since"):
+        write(tmp_path / "out", {"tables.docx": "newer", "a": "2"}, overwrite=True)
+    assert contents(tmp_path / "out") == {"tables.docx": "mine", "a": "1"}
+
+
+def test_the_next_run_clears_what_a_killed_one_left(tmp_path):
+    script = """if True:
+        import os, pathlib
+        from pdpe_r.report.folder import output_folder
+        with output_folder(pathlib.Path("out"), [], overwrite=False) as folder:
+            (folder / "rows.csv").write_text("private")
+            os.kill(os.getpid(), 9)"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
+    assert list(tmp_path.rglob("rows.csv"))
+    write(tmp_path / "other", {"a": "1"})
+    assert [path.name for path in tmp_path.iterdir()] == ["other"]
+
+
+def test_a_live_run_is_left_alone_and_may_write_a_report_inside(tmp_path):
+    with output_folder(tmp_path / "out", ["a", "b"], overwrite=False) as folder:
+        (folder / "a").write_text("1")
+        write(tmp_path / "other", {"a": "2"})
+        write(folder, {"b": "3"})
+    assert contents(tmp_path / "out") == {"a": "1", "b": "3"}

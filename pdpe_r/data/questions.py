@@ -1,0 +1,52 @@
+"""What only the owner of a table can say, asked all at once with answers to paste."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import joined, option, to_paste
+
+Answer = dict[str, Any]
+# Past this many questions, a line for each answer would bury the user.
+MOST_SPELLED_OUT = 12
+
+
+@dataclass(frozen=True)
+class Question:
+    column: Hashable
+    text: str
+    # What each answer means, and its options. The likeliest comes first. None rules an option out.
+    answers: dict[str, Answer]
+
+
+class OpenQuestionsError(InputError):
+    """Its message has several lines."""
+
+    questions: Sequence[Question] = ()
+
+
+def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestionsError:
+    """Each line answers every question, so whichever is pasted, there is no second round."""
+    lines = [f"{len(questions)} question(s) before anything is fitted. Paste the line that fits."]
+    if len(questions) > 1:
+        lines[0] += " Each line gives the other questions their first answer; edit it as needed."
+    for number, question in enumerate(questions, start=1):
+        lines += ["", f"{number}. {question.column!r} {question.text}"]
+        others = [other for other in questions if other is not question]
+        for meaning, answer in question.answers.items() if number <= MOST_SPELLED_OUT else ():
+            lines += [f"   {meaning}:", f"     {to_paste(completed(answer, others), given)}"]
+    lines += ["", f"Listing the columns to use in {option('features')} settles their roles too."]
+    error = OpenQuestionsError("\n".join(lines))
+    error.questions = questions
+    return error
+
+
+def completed(answer: Answer, others: Sequence[Question]) -> Answer:
+    """With the first answer to each other question that does not contradict it."""
+    options = dict(answer)
+    for question in others:
+        taken = {name for name, value in options.items() if not isinstance(value, list | dict)}
+        fitting = (each for each in question.answers.values() if not taken & each.keys())
+        options = joined(options, next(fitting, {}))
+    return {name: value for name, value in options.items() if value is not None}
