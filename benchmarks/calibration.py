@@ -44,7 +44,7 @@ class Cell:
         frame, y, clusters = self.draw(seed, replicate)
         family = read_family(pd.Series(y))
         sample = Sample.read(frame, read_features(frame), y, family, cluster=clusters)
-        table = pair_p_values(sample, PAIRS, progress=False)
+        table = pair_p_values([sample], PAIRS, progress=False)
         return table[["p_value", "p_adjusted"]].to_numpy()
 
     def paper(self, seed: int, replicate: int) -> Floats:

@@ -41,7 +41,7 @@ def measure(n: int, p: int, binary: bool) -> list[object]:
     sample = pairs[: PEER_CELLS // x.size]
 
     def ours() -> pd.Series:
-        return pair_p_values(sample, pairs, progress=False)["p_value"]
+        return pair_p_values([sample], pairs, progress=False)["p_value"]
 
     def regress(i: int, j: int) -> float:
         columns = np.column_stack([np.ones(n), x, x[:, i] * x[:, j]])

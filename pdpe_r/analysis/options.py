@@ -105,7 +105,7 @@ class Options:
         )
         found = FeatureSet(found.features, {n: unused.get(n, r) for n, r in found.excluded.items()})
         roles = {"weights": self.weights, "cluster": self.cluster, "by": self.by}
-        return Sample.read(frame, found, y, family, **roles)
+        return Sample.read(frame, found, y, family, time=self.time, **roles)
 
     def settings(self, sample: Sample, model: str) -> dict[str, Any]:
         """What every result records."""

@@ -1,6 +1,6 @@
 """A table with its features, outcome, weights, clusters and subgroups, read once."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.data.family import Family
+from pdpe_r.data.family import Censored, Count, Family
 from pdpe_r.data.features import Feature, FeatureSet, check_names
+from pdpe_r.data.follow_up import EVENT, FollowUp, read_times
 from pdpe_r.data.frames import as_column
 from pdpe_r.data.labels import in_order, label_text
 from pdpe_r.data.limits import MAX_LEVELS, check_limit
+from pdpe_r.data.stacked import STACK_COLUMNS, read_copies, rows_of_copies
 from pdpe_r.errors import InputError
 
 MISSING_GROUP = "(missing)"
+OPTIONAL_VECTORS = ("times", "observed", "endings", "augmented", "exposure", "copies")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,13 @@ class Sample:
     # followed until its outcome is known: 0 where it was not.
     times: Floats | None = None
     observed: Floats | None = None
+    # How each row's follow-up ended, and what stands in for y once censoring has been modelled.
+    endings: Integers | None = None
+    augmented: Floats | None = None
     # A count's person-time.
     exposure: Floats | None = None
+    # In a stack of imputed tables, the number of each row's table.
+    copies: Integers | None = None
     # By feature, the rows whose NaN stands for a doubtful value and not for a gap.
     set_apart: Mapping[Hashable, np.ndarray] = field(default_factory=dict)
     # What happened to the table on its way here.
@@ -67,17 +75,71 @@ class Sample:
         weights: Any = None,
         cluster: Any = None,
         by: Any = None,
+        time: Any = None,
     ) -> Self:
-        """`weights`, `cluster` and `by` are each a column's name or a value a row."""
+        """`weights`, `cluster`, `by` and `time` are each a column's name or a value a row."""
         family = family or Family("")
         labels = pd.Series(dtype=float) if y is None else as_column(y, frame, "y")
-        return cls(
+        if (copies := read_copies(frame)) is not None:
+            features = tuple(f for f in found.features if f.name not in STACK_COLUMNS)
+            stacking = {name: "numbers the imputations" for name in STACK_COLUMNS if name in frame}
+            found = FeatureSet(features, found.excluded | stacking)
+        sample = cls(
             *(frame, found.features, found.excluded, family, labels, family.numbers(labels)),
             weights=read_weights(weights, frame),
             weighted=weights is not None,
             clusters=None if cluster is None else _read_clusters(cluster, frame),
             by=None if by is None else _read_subgroups(by, frame),
+            copies=copies,
         )
+        if y is None:
+            return sample
+        if time is not None:
+            sample = sample._timed(column_or_values(time, frame, "time"))
+        return replace(sample, labels=family.coded(labels, sample.y))
+
+    def _timed(self, column: pd.Series) -> Self:
+        if isinstance(self.family, Count):
+            return replace(self, exposure=read_times(column, may_be_zero=False))
+        assert isinstance(self.family, Censored)
+        times = read_times(column, may_be_zero=True)
+        sample = replace(self, times=times, endings=self.family.endings(self.labels))
+        next(sample.unstacked()).follow_up.check_horizon()
+        follow_up = sample.follow_up
+        y = follow_up.ended_by(EVENT).astype(float)
+        return replace(sample, y=y, observed=follow_up.plain_weights())
+
+    @property
+    def follow_up(self) -> FollowUp:
+        assert isinstance(self.family, Censored)
+        assert self.times is not None and self.endings is not None
+        return FollowUp(self.times, self.endings, self.family.horizon)
+
+    @property
+    def response(self) -> Floats:
+        """y, or for a censored outcome a value in every row whose expectation is the risk."""
+        if self.augmented is not None:
+            return self.augmented
+        return self.y if self.observed is None else self.y * self.observed
+
+    def gaps(self) -> dict[Hashable, np.ndarray]:
+        """For each feature that lacks values, the rows that lack one and are not set apart."""
+        incomplete = set(self.frame.columns[self.frame.isna().to_numpy().any(axis=0)])
+        missing = {
+            f.name: np.isnan(f.numbers(self.frame)) & ~self.set_apart.get(f.name, np.False_)
+            for f in self.features
+            if incomplete.intersection(f.columns)
+        }
+        return {name: rows for name, rows in missing.items() if rows.any()}
+
+    def complete_rows(self) -> Integers:
+        return np.flatnonzero(sum(self.gaps().values(), np.zeros(len(self.frame))) == 0)
+
+    def unstacked(self) -> Iterator[Self]:
+        """Each table of a stack of imputations, or else the sample itself."""
+        if self.copies is None:
+            return iter([self])
+        return (replace(self.take(rows), copies=None) for rows in rows_of_copies(self.copies))
 
     @property
     def has_outcome(self) -> bool:
@@ -96,7 +158,7 @@ class Sample:
     def take(self, rows: Integers) -> Self:
         """Some rows, in that order. Features keep the whole table's steps and levels."""
         clusters = self.clusters
-        optional = {"times": self.times, "observed": self.observed, "exposure": self.exposure}
+        optional = {name: getattr(self, name) for name in OPTIONAL_VECTORS}
         taken: dict[str, Any] = {name: v[rows] for name, v in optional.items() if v is not None}
         return replace(
             self,

@@ -24,7 +24,7 @@ def run(frame, y, pairs=None, clusters=None, **options):
     sample = Sample.read(frame, found, y, read_family(pd.Series(y)), cluster=clusters)
     features = sample.features
     pairs = list(combinations(range(len(features)), 2)) if pairs is None else pairs
-    table = pair_p_values(sample, pairs, **options)
+    table = pair_p_values([sample], pairs, **options)
     names = [":".join(sorted(features[j].name for j in pair)) for pair in pairs]
     return table.set_axis(names)
 

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.inference.pair_tests.bases import PRIOR_SD, Basis
+from pdpe_r.inference.bases import PRIOR_SD, Basis
 
 Pair = tuple[int, int]
 

@@ -1,6 +1,6 @@
 """The model in which the pairs under test do not interact."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,27 +8,37 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.linalg import lapack
 from scipy.linalg.blas import dtrmm
-from scipy.special import expit, logit
 
 from pdpe_r.arrays import Floats
-from pdpe_r.data.family import Binary, Family
-from pdpe_r.inference.pair_tests.bases import Limits
-from pdpe_r.inference.pair_tests.columns import INTERCEPT, LINK, NullColumns
+from pdpe_r.inference.bases import Limits
+from pdpe_r.inference.pair_tests.columns import LINK, NullColumns
 
-# log-odds = index * (1 + index² / LINK_SCALE) ** shape. Shape 0 is the logit link and shape 0.5
-# the probit, within 2% for probabilities from 0.0001 to 0.9999. The prior spans the two.
-LINK_SCALE = 25.0
-LINK_CENTRE = LINK_SD = 0.25
-LINK_RANGE = (-0.4, 1.5)  # Below -0.5 the link would turn back on itself.
 RIDGE = 1e-9  # Enough to solve for collinear columns, too little to move a least-squares fit.
-MAX_STEPS = 60  # Halved steps count too. A fit that exists takes under ten.
-TOLERANCE = 1e-2  # The next step's squared length, in standard errors, once the fit has converged.
 MAX_LEVERAGE = 0.9  # A row that fits itself would otherwise get a boundless residual.
-MAX_LOG_ODDS, TINY = 30, 1e-300  # These keep variances and divisors above 0.
-# Signs of separation: the fit expects almost no squared error, or only the prior holds it back,
-# and its squared error is then about 0.4 of what it expects instead of all of it.
-MIN_EXPECTED_ERROR, MIN_ERROR_SHARE = 5.0, 0.6
+TINY = 1e-300  # Keeps divisors above 0.
 MIN_NOISE = 1e-4  # A smaller share of the outcome's variance may be the binning, not noise.
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """What the null model is fitted to."""
+
+    y: Floats
+    weights: Floats
+    exposure: Floats
+    # The same as y, unless the outcome is censored: then 1 for each event that was seen.
+    seen: Floats
+    # How far a count varies beyond its mean, as a share of that mean squared.
+    overdispersion: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    """An estimate of the scores' variance from a residual, or its expected size, in each row."""
+
+    residuals: Floats
+    # Rows to independent units.
+    summed: Callable[[Iterable[tuple[slice, Floats]]], Iterator[Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +62,18 @@ class NullModel:
     shortage: ClassVar[str] = "there are {rows:,} rows, and these features need {even_rows:,}"
 
     @staticmethod
-    def cases(y: Floats) -> int:
+    def cases(response: Response) -> int:
         """What the data are worth, in rows of a binary outcome's rarer class."""
-        return len(y) // 2
+        return effective_rows(response.weights) // 2
 
     @property
     def dispersion(self) -> float:
         return float(self.residuals.var())
 
-    @property
-    def needs_sandwich(self) -> bool:
-        return True
+    @cached_property
+    def sandwiches(self) -> list[Sandwich]:
+        """A pair must pass under each of these."""
+        return [Sandwich(self.inflated_residuals, self.design.sum_by_cluster)]
 
     def obstacle(self) -> str:
         exact = self.dispersion < MIN_NOISE
@@ -97,100 +108,28 @@ class NullModel:
         return np.einsum("ij,ij->i", whitened, whitened) / np.maximum(sums[-1], TINY)
 
     @classmethod
-    def fit(cls, design: NullColumns, y: Floats, start: "NullModel | None") -> Self | None:
-        y = (y - y.mean()) / y.std()
+    def fit(cls, design: NullColumns, response: Response, start: Self | None) -> Self | None:
+        root_weights = np.sqrt(response.weights)
+        y = root_weights * (response.y - response.y.mean()) / response.y.std()
         penalty = np.full(design.width, RIDGE * design.rows)
         information, moments = np.diag(penalty), np.zeros(design.width)
         for rows, x in design.chunks():
+            x *= root_weights[rows]
             information += x @ x.T
             moments += x @ y[rows]
-        root = _inverse_root(information)
+        root = inverse_root(information)
         coefficients = root.T @ (root @ moments)
-        residuals = np.concatenate([y[rows] - coefficients @ x for rows, x in design.chunks()])
-        ones, zeros = np.broadcast_to(1.0, len(y)), np.broadcast_to(0.0, len(y))
-        return cls(design, coefficients, penalty, root, ones, zeros, residuals, 0 * moments)
+        residuals = y - root_weights * np.concatenate(
+            [coefficients @ x for _, x in design.chunks()]
+        )
+        zeros = np.broadcast_to(0.0, len(y))
+        return cls(design, coefficients, penalty, root, root_weights, zeros, residuals, 0 * moments)
 
 
-@dataclass(frozen=True, eq=False)
-class BinaryNull(NullModel):
-    """Its variance follows from its mean, so it has a likelihood to test by."""
-
-    probability: Floats
-    limits, needs, dispersion = (0, 1), " and both classes", 1.0
-    shortage = "the rarer class has {cases:,} rows, and these features need {needed:,}"
-
-    @staticmethod
-    def cases(y: Floats) -> int:
-        return int(min(y.sum(), len(y) - y.sum()))
-
-    @property
-    def needs_sandwich(self) -> bool:
-        return self.design.clusters is not None
-
-    def obstacle(self) -> str:
-        variances = self.probability * (1 - self.probability)
-        expected, observed = variances.sum(), variances @ self.residuals**2
-        separated = expected < MIN_EXPECTED_ERROR or observed < MIN_ERROR_SHARE * expected
-        return "the features separate the two classes almost perfectly" if separated else ""
-
-    @classmethod
-    def fit(cls, design: NullColumns, y: Floats, start: NullModel | None) -> Self | None:
-        """Penalised Fisher scoring; None if it does not converge."""
-        penalty = design.prior_sd**-2
-        penalty[LINK] = LINK_SD**-2
-        centre = np.zeros(design.width)
-        centre[LINK] = LINK_CENTRE
-        coefficients = centre.copy()
-        if start is None:
-            log_odds = logit(y.mean())
-            coefficients[INTERCEPT] = log_odds / (1 + log_odds**2 / LINK_SCALE) ** LINK_CENTRE
-        else:
-            coefficients[: start.design.width] = start.coefficients
-
-        step, last_loss = np.zeros(design.width), np.inf
-        root_weights, link_column, residuals, probability = np.empty((4, len(y)))
-        for _ in range(MAX_STEPS):
-            information, gradient = np.diag(penalty), penalty * (centre - coefficients)
-            loss = float(gradient @ (centre - coefficients)) / 2
-            for rows, x in design.chunks():
-                index = coefficients @ x
-                log_odds, slope, x[LINK] = _link(index, coefficients[LINK])
-                p = probability[rows] = expit(log_odds.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
-                spread = np.sqrt(p * (1 - p))
-                loss -= np.log(np.abs(1 - y[rows] - p)).sum()
-                link_column[rows], root_weights[rows] = x[LINK], slope * spread
-                x *= root_weights[rows]
-                residuals[rows] = (y[rows] - p) / spread
-                information += x @ x.T
-                gradient += x @ residuals[rows]
-            if loss > last_loss:
-                step /= 2
-                coefficients -= step
-                continue
-            root, last_loss = _inverse_root(information), loss
-            step = root.T @ (root @ gradient)
-            shape = coefficients[LINK] + step[LINK]
-            if excess := shape - np.clip(shape, *LINK_RANGE):
-                along_link = root.T @ root[:, LINK]
-                step -= along_link * excess / along_link[LINK]
-            if step @ information @ step < TOLERANCE:
-                vectors = root_weights, link_column, residuals, gradient, probability
-                return cls(design, coefficients, penalty, root, *vectors)
-            coefficients += step
-        return None
-
-
-NULL_MODELS: dict[type[Family], type[NullModel]] = {Family: NullModel, Binary: BinaryNull}
-
-
-def _link(index: Floats, shape: float) -> tuple[Floats, Floats, Floats]:
-    """The log-odds, their slope in the index, and their slope in the shape over that slope."""
-    base = 1 + index**2 / LINK_SCALE
-    log_base = np.log(base)
-    stretch = np.exp(shape * log_base)
-    bend = 1 + 2 * shape * (1 - 1 / base)
-    return index * stretch, stretch * bend, index * log_base / bend
-
-
-def _inverse_root(information: Floats) -> Floats:
+def inverse_root(information: Floats) -> Floats:
     return lapack.dtrtri(np.linalg.cholesky(information), lower=1)[0]
+
+
+def effective_rows(weights: Floats) -> int:
+    """Kish's count of equally weighted rows that would be worth as much."""
+    return round(float(weights.sum() ** 2 / (weights @ weights))) if len(weights) else 0

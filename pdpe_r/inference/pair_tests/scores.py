@@ -9,9 +9,10 @@ from scipy.special import chdtrc
 
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.inference.pair_tests.columns import Pair, Term
-from pdpe_r.inference.pair_tests.null_model import TINY, BinaryNull, NullModel
+from pdpe_r.inference.pair_tests.evidence import Evidence, joint_p_values, most_cautious
+from pdpe_r.inference.pair_tests.null_model import TINY, NullModel
+from pdpe_r.inference.pair_tests.scored_nulls import BinaryNull, ScoredNull
 
-PRODUCT_SHARE = 0.8  # Of the level, spent on the plain product; the rest goes to its bends.
 # A direction of which the null model explains all but this share is not there to be tested.
 MIN_FREE_SHARE = 1e-3
 TAIL = 0.1  # Chi-squared errs only in the tail, so only smaller p-values are corrected.
@@ -36,16 +37,13 @@ class Statistics:
         tails = np.maximum(chdtrc(self.freedom, chi_squared), TINY / (1 + chi_squared))
         return np.where(self.freedom > 0, tails, 1.0)
 
-    def p_values(self) -> Floats:
-        """A weighted Šidák rule, which is exact because the two statistics are independent."""
-        share = np.where(self.freedom[1] > 0, PRODUCT_SHARE, 1.0)
-        with np.errstate(divide="ignore"):
-            product, bends = np.log1p(-self.tails())
-        combined = -np.expm1(np.maximum(product / share, bends / (1 - PRODUCT_SHARE)))
-        return np.where(self.freedom[0] > 0, combined, np.nan)
+    def evidence(self) -> Floats:
+        """Pairs x the fields of `Evidence`."""
+        tails = self.tails()
+        return np.vstack([joint_p_values(tails, self.freedom), tails, self.freedom]).T
 
 
-def score_tests(null: NullModel, terms: Sequence[Term]) -> Iterator[tuple[Pair, float]]:
+def score_tests(null: NullModel, terms: Sequence[Term]) -> Iterator[tuple[Pair, Evidence]]:
     """Each pair's p-value: NaN if the null model's columns already determine its product."""
     alike = defaultdict(list)
     for term in terms:
@@ -55,19 +53,19 @@ def score_tests(null: NullModel, terms: Sequence[Term]) -> Iterator[tuple[Pair, 
         for start in range(0, len(group), size):
             batch = group[start : start + size]
             factors = np.stack([term.factors[:tested] for term in batch])
-            p_values = _test_batch(null, factors, straight)
-            yield from zip((term.pair for term in batch), p_values.tolist(), strict=True)
+            evidence = _test_batch(null, factors, straight)
+            yield from zip((term.pair for term in batch), evidence, strict=True)
 
 
-def retest_terms(null: NullModel) -> Iterator[tuple[Pair, float]]:
+def retest_terms(null: NullModel) -> Iterator[tuple[Pair, Evidence]]:
     """Each term of the model, tested given all the others by one Newton step back from the fit."""
     design = null.design
     first = design.starts[len(design.bases)]
     influence = null.inverse_root[:, first:].T @ null.inverse_root
     covariances = [influence[:, first:]]
-    if null.needs_sandwich:
-        scores = ((rows, w * null.inflated_residuals[rows]) for rows, _, w in null.chunks())
-        meat = sum(sums @ sums.T for sums in design.sum_by_cluster(scores))
+    for sandwich in null.sandwiches:
+        scores = ((rows, w * sandwich.residuals[rows]) for rows, _, w in null.chunks())
+        meat = sum(sums @ sums.T for sums in sandwich.summed(scores))
         covariances.append(influence @ meat @ influence.T)
     for term, start in zip(design.terms, design.starts[len(design.bases) :], strict=False):
         columns = np.arange(start, start + len(term.factors))
@@ -79,10 +77,10 @@ def retest_terms(null: NullModel) -> Iterator[tuple[Pair, float]]:
         score, free = tested @ null.coefficients[columns], variances[0][None]
         floor = np.array([np.trace(variances[0]) * ROUNDING])
         tests = [
-            _statistics(score[None], variance[None], free, floor, term.straight).p_values()
+            _statistics(score[None], variance[None], free, floor, term.straight).evidence()
             for variance in (variances if isinstance(null, BinaryNull) else variances[1:])
         ]
-        yield term.pair, float(np.max(tests))
+        yield term.pair, most_cautious(tests)[0]
 
 
 def rough_ranking(null: NullModel, terms: Sequence[Term]) -> Integers:
@@ -101,7 +99,7 @@ def rough_ranking(null: NullModel, terms: Sequence[Term]) -> Integers:
     return np.argsort(np.sqrt(sizes) - np.sqrt(totals))
 
 
-def _test_batch(null: NullModel, factors: Integers, straight: int) -> Floats:
+def _test_batch(null: NullModel, factors: Integers, straight: int) -> list[Evidence]:
     """`factors` is pairs x columns x 2."""
     pairs, columns = factors.shape[:2]
     cross = np.zeros((pairs * columns, null.design.width))
@@ -118,19 +116,18 @@ def _test_batch(null: NullModel, factors: Integers, straight: int) -> Floats:
     free = variance - _grams(regression * np.sqrt(null.penalty), pairs)
     floor = MIN_FREE_SHARE * np.einsum("pii->p", gram[:, :straight, :straight]) / straight
 
-    tests, sandwich = [], np.zeros_like(free)
+    tests = []
     if isinstance(null, BinaryNull):
-        sandwich += variance - free
         statistics = _statistics(score, variance, free, floor, straight)
         _correct_tails(statistics, null, factors, regression.reshape(pairs, columns, -1))
         statistics.chi_squared[:] *= null.residual_share
-        tests.append(statistics.p_values())
-    if null.needs_sandwich:
-        for sums in null.design.sum_by_cluster(_row_scores(null, factors, regression)):
-            sandwich += _grams(sums, pairs)
-        tests.append(_statistics(score, sandwich, free, floor, straight).p_values())
-    # With few events a sandwich alone can be too small, so a clustered pair must pass both.
-    return np.max(tests, axis=0)
+        tests.append(statistics.evidence())
+    for sandwich in null.sandwiches:
+        robust = variance - free if isinstance(null, ScoredNull) else np.zeros_like(free)
+        for sums in sandwich.summed(_row_scores(null, factors, regression, sandwich.residuals)):
+            robust += _grams(sums, pairs)
+        tests.append(_statistics(score, robust, free, floor, straight).evidence())
+    return most_cautious(tests)
 
 
 def _products(null: NullModel, factors: Integers) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -143,12 +140,12 @@ def _products(null: NullModel, factors: Integers) -> Iterator[tuple[slice, Float
 
 
 def _row_scores(
-    null: NullModel, factors: Integers, regression: Floats
+    null: NullModel, factors: Integers, regression: Floats, residuals: Floats
 ) -> Iterator[tuple[slice, Floats]]:
     """Each row's part in the scores of the pairs' columns, net of the null model's."""
     for rows, weighted, products in _products(null, factors):
         products -= regression @ weighted
-        products *= null.inflated_residuals[rows]
+        products *= residuals[rows]
         yield rows, products
 
 
@@ -195,7 +192,7 @@ def _correct_tails(
     strides = np.array(STRIDES)[:, None]
     gains = strides * observed - strides**2 / 2 * (explained**2 @ null.penalty)
     for rows, weighted, products in _products(null, factors[pair]):
-        p = null.probability[rows]
+        p = null.mean[rows]
         spread = np.sqrt(p * (1 - p))
         errors = null.residuals[rows] * spread
         combined = (directions[:, None] @ products.reshape(*directions.shape, -1))[:, 0]

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from pdpe_r.arrays import Floats
 from pdpe_r.inference.pair_tests import support
 from pdpe_r.inference.pair_tests.columns import NullColumns, Pair, Term
-from pdpe_r.inference.pair_tests.null_model import NullModel
+from pdpe_r.inference.pair_tests.evidence import Evidence, weaker
+from pdpe_r.inference.pair_tests.null_model import NullModel, Response
 from pdpe_r.inference.pair_tests.scores import retest_terms, rough_ranking, score_tests
 from pdpe_r.runtime.progress import Advance
 
@@ -20,15 +18,15 @@ CROWDED = "the data hold more interactions than the test can allow for, so this 
 
 @dataclass(frozen=True)
 class SearchResult:
-    p_values: dict[Pair, float]
-    # Why pairs are absent from `p_values` or NaN, and a caution about the others.
+    evidence: dict[Pair, Evidence]
+    # Why pairs are absent from `evidence` or NaN, and a caution about the others.
     obstacle: str = support.TIED
     caution: str = ""
 
 
 def search(
     design: NullColumns,
-    y: Floats,
+    response: Response,
     model: type[NullModel],
     terms: Sequence[Term],
     wanted: set[Pair],
@@ -41,11 +39,11 @@ def search(
     waiting = {term.pair: term for term in terms}
     if not wanted & waiting.keys():
         return SearchResult({})
-    entered: dict[Pair, float] = {}
+    entered: dict[Pair, Evidence] = {}
     threshold, null = ENTRY_LEVEL / len(terms), None
     while True:
         advance(0, f"allowing for {len(entered)} interaction(s)")
-        null = model.fit(design, y, null)
+        null = model.fit(design, response, null)
         if null is None:
             return SearchResult(
                 entered if len(entered) == 1 else {}, "the null model did not converge"
@@ -55,34 +53,39 @@ def search(
         shortlist = list(waiting.values())
         if len(shortlist) > SHORTLIST:
             shortlist = [shortlist[k] for k in rough_ranking(null, shortlist)[:SHORTLIST]]
-        p_values = dict(score_tests(null, shortlist))
+        evidence = dict(score_tests(null, shortlist))
         # Tripling the model each round keeps the total cost near that of the last round.
         count, room = max(1, 2 * len(entered)), support.most_columns(design) - design.width
-        if not (joining := _strongest(p_values, waiting, threshold, count, room)):
-            rest = [waiting[pair] for pair in sorted(wanted & waiting.keys() - p_values.keys())]
-            for pair, p in score_tests(null, rest):
-                p_values[pair] = p
+        if not (joining := _strongest(evidence, waiting, threshold, count, room)):
+            rest = [waiting[pair] for pair in sorted(wanted & waiting.keys() - evidence.keys())]
+            for pair, found in score_tests(null, rest):
+                evidence[pair] = found
                 advance()
-            joining = _strongest(p_values, waiting, threshold, count, room)
+            joining = _strongest(evidence, waiting, threshold, count, room)
         if not joining:
-            caution = CROWDED if entered and any(p < threshold for p in p_values.values()) else ""
-            return SearchResult(p_values | _confirm(null, entered), caution=caution)
-        entered |= {pair: p_values[pair] for pair in joining}
+            left_out = any(found.p < threshold for found in evidence.values())
+            caution = CROWDED if entered and left_out else ""
+            return SearchResult(evidence | _confirm(null, entered), caution=caution)
+        entered |= {pair: evidence[pair] for pair in joining}
         design = replace(design, terms=(*design.terms, *map(waiting.pop, joining)))
 
 
 def _strongest(
-    p_values: dict[Pair, float], terms: dict[Pair, Term], threshold: float, count: int, room: float
+    evidence: dict[Pair, Evidence],
+    terms: dict[Pair, Term],
+    threshold: float,
+    count: int,
+    room: float,
 ) -> list[Pair]:
     chosen = []
-    for _, pair in sorted((p, pair) for pair, p in p_values.items() if p < threshold)[:count]:
+    for _, pair in sorted((e.p, pair) for pair, e in evidence.items() if e.p < threshold)[:count]:
         if (room := room - len(terms[pair].factors)) >= 0:
             chosen.append(pair)
     return chosen
 
 
-def _confirm(null: NullModel, entered: dict[Pair, float]) -> dict[Pair, float]:
+def _confirm(null: NullModel, entered: dict[Pair, Evidence]) -> dict[Pair, Evidence]:
     """A pair may have entered by standing in for one that came later, so it must hold given all."""
     if len(entered) < 2:
         return entered
-    return {pair: float(np.maximum(entered[pair], p)) for pair, p in retest_terms(null)}
+    return {pair: weaker(entered[pair], found) for pair, found in retest_terms(null)}

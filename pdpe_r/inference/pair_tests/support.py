@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdpe_r.arrays import Floats, Integers
+from pdpe_r.arrays import Integers
 from pdpe_r.data.features import Feature
-from pdpe_r.inference.pair_tests.bases import MIN_LEVEL_ROWS, Basis
+from pdpe_r.inference.bases import MIN_LEVEL_ROWS, Basis
 from pdpe_r.inference.pair_tests.columns import NullColumns
-from pdpe_r.inference.pair_tests.null_model import NullModel
+from pdpe_r.inference.pair_tests.null_model import NullModel, Response, effective_rows
 
 # Below these, the tests did not hold their level in simulations.
 MIN_CASES, CASES_PER_SLOPE, MIN_CLUSTERS, MIN_CELL_ROWS = 20, 2, 30, 5
@@ -24,14 +24,19 @@ def most_columns(design: NullColumns) -> int:
 
 
 def data_obstacle(
-    features: Sequence[Feature], y: Floats, model: type[NullModel], clusters: Integers | None
+    features: Sequence[Feature],
+    response: Response,
+    model: type[NullModel],
+    clusters: Integers | None,
 ) -> str:
     if len(features) > MAX_TESTED_FEATURES:
         return f"{len(features):,} features is past the test's limit of {MAX_TESTED_FEATURES}"
     slopes = sum(feature.setting_count - 1 for feature in features)
-    if (cases := model.cases(y)) < (needed := max(MIN_CASES, CASES_PER_SLOPE * slopes)):
-        return model.shortage.format(rows=len(y), cases=cases, needed=needed, even_rows=2 * needed)
-    if y.min() == y.max():
+    if (cases := model.cases(response)) < (needed := max(MIN_CASES, CASES_PER_SLOPE * slopes)):
+        counts = {"rows": effective_rows(response.weights), "cases": cases, "needed": needed}
+        weighted = " (unequally weighted rows count for less)" * bool((response.weights != 1).any())
+        return model.shortage.format(**counts, even_rows=2 * needed) + weighted
+    if response.y.min() == response.y.max():
         return "the outcome does not vary"
     if clusters is not None and clusters[-1] + 1 < MIN_CLUSTERS:
         return f"there are {clusters[-1] + 1} clusters, and a robust test needs {MIN_CLUSTERS}"

@@ -1,6 +1,6 @@
 """Each feature as a few columns that can take any smooth shape, looked up by the row's bin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 
@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.features import Feature
 
 Limits = tuple[float, float]
 
@@ -47,6 +48,24 @@ class Basis:
         else:
             spellings = [pd.factorize(self.bins)[0]]
         return min(blake2b(spelling.tobytes()).digest() for spelling in spellings)
+
+
+def feature_basis(
+    feature: Feature, values: Floats, degree: int, y: Floats, limits: Limits
+) -> Basis:
+    """NaN among the `values` stands for a row that is set apart."""
+    if (apart := np.isnan(values)).all():
+        return level_basis(np.zeros(len(values)), y, limits)
+    if apart.any():
+        return with_rows_apart(
+            feature_basis(feature, values[~apart], degree, y[~apart], limits), apart
+        )
+    if feature.kind != "continuous":
+        return level_basis(values, y, limits)
+    # Leaving out incomplete rows may have left a continuous feature only one or two values.
+    if not ((values > values.min()) & (values < values.max())).any():
+        return level_basis((values > values.min()).astype(float), y, limits)
+    return continuous_basis(values, degree)
 
 
 def continuous_basis(values: Floats, degree: int) -> Basis:
@@ -90,6 +109,18 @@ def level_basis(values: Floats, y: Floats, limits: Limits) -> Basis:
     indicators[:, 0] = usable if contrasts else 1
     table = _orthonormal(indicators, sizes / len(values))
     return Basis(bins, table, np.full(len(table), PRIOR_SD), contrasts, contrasts, False)
+
+
+def with_rows_apart(basis: Basis, apart: np.ndarray) -> Basis:
+    """A basis made without the rows `apart`, which get a level of their own and join no product."""
+    bins = np.full(len(apart), basis.table.shape[1], dtype=np.uint16)
+    bins[~apart] = basis.bins
+    table = np.pad(basis.table, [(0, 0), (0, 1)])
+    level = np.zeros(table.shape[1])
+    level[-1] = apart.mean() ** -0.5
+    at = len(table) - basis.continuous
+    prior_sd = np.insert(basis.prior_sd, at, PRIOR_SD)
+    return replace(basis, bins=bins, table=np.insert(table, at, level, axis=0), prior_sd=prior_sd)
 
 
 def _orthonormal(columns: Floats, shares: Floats) -> Floats:

@@ -1,0 +1,99 @@
+"""Making up for rows censored before the horizon, when censoring may depend on the features.
+
+Rows whose outcome is known are weighted by the inverse of the chance of that. The others are not
+wasted: a model of the event itself adds what their time without an event implies. The result is
+right if either model is.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pdpe_r.arrays import Floats
+from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp, rounded_down, too_long
+from pdpe_r.data.sample import Sample
+from pdpe_r.inference.hazards import Hazards, RiskSets, fit_hazards
+from pdpe_r.inference.plain_terms import Terms, adjusters
+
+# No row stands for more than this many. The model of the event makes up the difference.
+MAX_WEIGHT = 20
+# A horizon is refused if over this share of the rows has under this chance of being followed to it.
+MAX_HOPELESS_SHARE, HOPELESS_CHANCE = 0.05, 0.02
+# The risk still to come is held constant within each of this many spans of time.
+SPANS = 24
+# The prior lets the log hazard ratio have about this variance, however many columns there are.
+INDEX_VARIANCE, MIN_PENALTY = 8.0, 1.0
+
+
+def with_censoring_modelled(sample: Sample) -> Sample:
+    """With `observed` and `augmented` from Cox models, if it is censored and still lacks them."""
+    if sample.times is None or sample.augmented is not None:
+        return sample
+    follow_up = sample.follow_up
+    lost = follow_up.ended_by(CENSORED)
+    if not lost.any():
+        return replace(sample, observed=np.ones(len(lost)), augmented=sample.y)
+    x = _columns(adjusters(sample))
+    censoring, event, competing = (
+        _hazards(x, sample, follow_up, ending) for ending in (CENSORED, EVENT, COMPETING)
+    )
+    reached = censoring.cumulative[censoring.at_risk]
+
+    def weights(baseline: Floats) -> Floats:
+        return np.exp(np.minimum(censoring.ratios * baseline, np.log(MAX_WEIGHT)))
+
+    final = weights(reached)
+    augmented, to_come, upper = final * sample.y, np.zeros(len(lost)), final
+    starts = _span_starts(follow_up)
+    middles = np.append((starts + np.append(starts[1:], follow_up.horizon)) / 2, follow_up.horizon)
+    own, other = (np.diff(hazards.until(middles)) for hazards in (event, competing))
+    span = starts.searchsorted(follow_up.times, side="right") - 1
+    for k in reversed(range(len(starts))):
+        to_come = _step_back(to_come, event.ratios * own[k], competing.ratios * other[k])
+        lower = weights(np.minimum(censoring.before(starts[k]), reached))
+        augmented += to_come * (final * (lost & (span == k)) - (upper - lower))
+        upper = lower
+    return replace(sample, observed=final * ~lost, augmented=augmented)
+
+
+def check_follow_up(sample: Sample) -> None:
+    """Refuse a horizon that some kinds of row, such as the last to enrol, all but never reach."""
+    x, follow_up, refused_share = _columns(adjusters(sample)), sample.follow_up, 0.0
+    limit = -np.log(HOPELESS_CHANCE)
+    while True:
+        censoring = _hazards(x, sample, follow_up, CENSORED)
+        share = np.mean(censoring.ratios * censoring.cumulative[-1] > limit)
+        if share <= MAX_HOPELESS_SHARE:
+            break
+        refused_share = refused_share or float(share)
+        # The model changes with the horizon, so the shorter one is checked in its turn.
+        worst = np.quantile(censoring.ratios, 1 - MAX_HOPELESS_SHARE, method="higher")
+        too_late = censoring.moments[worst * censoring.cumulative[1:] > limit]
+        follow_up = replace(follow_up, horizon=rounded_down(too_late[0]))
+    if refused_share:
+        cause = (
+            f"by their features, {refused_share:.0%} of rows had almost no chance of reaching it"
+        )
+        raise too_long(sample.follow_up.horizon, cause, follow_up.horizon)
+
+
+def _columns(terms: list[Terms]) -> Floats:
+    return np.hstack([term.table.T[term.bins] for term in terms])
+
+
+def _hazards(x: Floats, sample: Sample, follow_up: FollowUp, ending: int) -> Hazards:
+    sets = RiskSets(follow_up, ending, sample.weights / sample.weights.mean())
+    return fit_hazards(x, sets, max(MIN_PENALTY, x.shape[1] / INDEX_VARIANCE))
+
+
+def _span_starts(follow_up: FollowUp) -> Floats:
+    """Both the events and the censoring are spread evenly over the spans."""
+    early = follow_up.times[follow_up.times < follow_up.horizon]
+    return np.unique(np.append(0, np.quantile(early, np.arange(1, SPANS) / SPANS, method="lower")))
+
+
+def _step_back(to_come: Floats, own: Floats, other: Floats) -> Floats:
+    """The risk of the event from an earlier time, given both hazards in between."""
+    either = own + other
+    share = np.divide(own, either, out=np.zeros_like(own), where=either > 0)
+    return share + np.exp(-either) * (to_come - share)
