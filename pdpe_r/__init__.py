@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pdpe_r.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from pdpe_r.analysis.estimating import estimate
     from pdpe_r.analysis.explaining import explain
     from pdpe_r.analysis.stages import two_stage
     from pdpe_r.attribution.comparison import compare
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pdpe_r.networks.ensemble import NetworkEnsemble
     from pdpe_r.networks.network import Network, fit_network
     from pdpe_r.r.models import load_r_model
+    from pdpe_r.results.estimation import Estimation
     from pdpe_r.results.explanation import Explanation
     from pdpe_r.study.replication import replicate
     from pdpe_r.study.scenarios import Scenario, simulate
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 # Each name loads its module on first use, so that importing the package is instant.
 _HOMES = {
     "ConvergenceError": "errors",
+    "Estimation": "results.estimation",
     "Explanation": "results.explanation",
     "InputError": "errors",
     "Network": "networks.network",
@@ -31,6 +34,7 @@ _HOMES = {
     "RWarning": "errors",
     "Scenario": "study.scenarios",
     "compare": "attribution.comparison",
+    "estimate": "analysis.estimating",
     "explain": "analysis.explaining",
     "fit_network": "networks.network",
     "load_r_model": "r.models",

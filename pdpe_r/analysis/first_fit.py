@@ -1,15 +1,19 @@
 """Fitting the model for a user."""
 
+import inspect
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pdpe_r.adapters.learner import Learner, own_seed, refitter
+from pdpe_r.adapters.dispatch import chosen_positive
+from pdpe_r.adapters.learner import Learner, refitter
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
+from pdpe_r.inference.smooth_regression import SmoothRegression
 from pdpe_r.networks.dense_estimator import DenseEstimator
 
 
@@ -33,13 +37,18 @@ def _refuse_shifted_positions(model: Any, dropped: Mapping[Hashable, str]) -> No
         )
 
 
-def first_fit(model: Any, sample: Sample, options: Options) -> Any:
-    """A fitted copy of `model`, or what the user's `fit` returns."""
+def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
+    """What fits `model`, which is an estimator, a function of X and y, or None for the default."""
+    fit = options.fit
+    if inspect.isroutine(model) or isinstance(model, partial):
+        model, fit = None, model
+    if model is None and fit is None:
+        model = SmoothRegression()
     _refuse_shifted_positions(model, sample.excluded)
-    if isinstance(model, DenseEstimator) and options.fit is None:
+    if isinstance(model, DenseEstimator) and fit is None:
         # The columns are screened already, with the user's overrides.
         settled: dict[str, Any] = {"positive": sample.family.positive, "keep": tuple(sample.frame)}
         if options.engine != "auto":
             settled["engine"] = options.engine
         model = replace(model, **settled)
-    return Learner(refitter(model, options.fit)).train(sample, own_seed(model, options.seed))
+    return Learner(refitter(model, fit), chosen_positive(model, options.positive), options.output)

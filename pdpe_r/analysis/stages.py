@@ -1,4 +1,4 @@
-"""`two_stage`: fit, explain, add the products of interacting pairs, refit and explain again."""
+"""`two_stage`: find the effects, add the products of interacting pairs, refit and explain."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -11,8 +11,9 @@ from pdpe_r.adapters.dispatch import chosen_positive, read_inputs
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Learner, can_refit, own_seed
 from pdpe_r.adapters.libraries import final_step, libraries_of
+from pdpe_r.analysis.estimating import estimate_sample
 from pdpe_r.analysis.explaining import explain_sample, learner_like
-from pdpe_r.analysis.first_fit import first_fit
+from pdpe_r.analysis.first_fit import first_learner
 from pdpe_r.analysis.options import Options, Pairs
 from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.analysis.products import add_products
@@ -23,10 +24,13 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask, read_pairs
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
-from pdpe_r.inference.quality import held_out_quality
+from pdpe_r.inference.folds import assign_folds
+from pdpe_r.inference.quality import held_out_predictions, quality_table
 from pdpe_r.networks.ensemble import NetworkEnsemble
-from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.explanation import Presented
 from pdpe_r.results.stages import TwoStage
+
+FirstStage = tuple[TwoStage, Learner | None, Sample]
 
 
 def two_stage(
@@ -34,7 +38,7 @@ def two_stage(
     y: Any,
     *,
     model: Any = None,
-    select: Pairs | Callable[[Explanation], Pairs] | None = None,
+    select: Pairs | Callable[[Presented], Pairs] | None = None,
     centre: bool = True,
     positive: Hashable | None = None,
     seed: int = 0,
@@ -45,43 +49,58 @@ def two_stage(
 
     Args:
         X, y: The features and the outcome.
-        model: By default a `NetworkEnsemble`. An unfitted model is fitted; a fitted one is
-            explained as it is, and refitted for stage two.
+        model: With an unfitted model, by default a `SmoothRegression`, stage one is `estimate`.
+            A fitted one is explained as it is, and refitted for stage two.
         select: The pairs for stage two, or a function of stage one's result that returns them.
             By default, the pairs that the calibrated test flags.
         centre: Whether continuous features are centred before they are multiplied.
-        positive, seed, engine, options: As for `explain`, such as `steps`, `by` and `refits`.
+        positive, seed, engine, options: As for `estimate` and `explain`.
     """
-    settled = Options(
-        positive=chosen_positive(model, positive), seed=seed, engine=engine, **options
-    )
-    if model is None and settled.fit is None:
-        model = NetworkEnsemble(seed=seed, progress=settled.progress)
-    reading: dict[str, Any] = {"positive": settled.positive, "output": settled.output}
-    if model is None or is_unfitted(model):
-        sample = sample_for_fitting(X, y, settled)
-        model = first_fit(model, sample, settled)
-        predictor = read_inputs(model, sample.frame, y, **reading)[1]
-    else:
-        frame, predictor, family = read_inputs(model, X, y, **reading)
-        sample = sample_for_model(frame, y, family, predictor, settled)
+    positive = chosen_positive(model, positive)
+    settled = Options(positive=positive, seed=seed, engine=engine, **options)
+    first_stage = _from_data if model is None or is_unfitted(model) else _from_model
+    result, learner, sample = first_stage(model, X, y, settled)
 
-    first = explain_sample(model, predictor, sample, settled)
-    chosen = (
-        first.flagged_pairs if select is None else select(first) if callable(select) else select
-    )
-    positions = read_pairs(sample, chosen, "select")
+    if select is None:
+        select = result.first.flagged_pairs
+    positions = read_pairs(sample, select(result.first) if callable(select) else select, "select")
     pairs = tuple(tuple(sample.features[j].name for j in pair) for pair in positions)
-    spread = _start_spread(model, sample, first, settled)
-    result = TwoStage(first, None, pairs, model, None, pd.DataFrame(), spread, centre, ())
-    if settled.fit is None and not can_refit(model):
-        remark = "The model cannot be refitted, so it has no stage two and no held-out check."
-        return replace(result, remarks=(remark,))
+    spread = _start_spread(result.first_model, sample, result.first, settled)
+    result = replace(result, pairs=pairs, centred=centre, start_spread=spread)
+    return _second_stage(result, learner, sample, settled) if pairs and learner else result
 
-    learner = learner_like(model, predictor, sample, settled)
-    quality, remarks = held_out_quality(sample, learner, settled.seed)
-    result = replace(result, quality=quality, remarks=tuple(remarks))
-    return _second_stage(result, learner, sample, settled) if pairs else result
+
+def _from_data(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
+    """The corrected estimates and, beside them, those of one fit to all the rows."""
+    sample = sample_for_fitting(X, y, options)
+    learner = first_learner(model, sample, options)
+    estimation, answered = estimate_sample(learner, sample, options)
+    sample = estimation.sample
+    fitted = learner.train(sample, own_seed(model, options.seed))
+    own = explain_sample(fitted, learner.predictor(fitted, sample), sample, options, answered)
+    return TwoStage(estimation.beside(own), own, fitted, estimation.quality), learner, sample
+
+
+def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
+    frame, predictor, family = read_inputs(
+        model, X, y, positive=options.positive, output=options.output
+    )
+    sample = sample_for_model(frame, y, family, predictor, options)
+    first = explain_sample(model, predictor, sample, options)
+    result = TwoStage(first, first, model, pd.DataFrame())
+    if options.fit is None and not can_refit(model):
+        remark = "The model cannot be refitted, so it has no stage two and no held-out check."
+        return replace(result, remarks=(remark,)), None, sample
+    learner, folds = (
+        learner_like(model, predictor, sample, options),
+        assign_folds(sample, options.seed),
+    )
+    try:
+        held_out = held_out_predictions(sample, learner, folds, options.seed)
+    except (ValueError, RuntimeError) as error:
+        remark = f"The model could not be cross-validated: {error}"
+        return replace(result, remarks=(remark,)), learner, sample
+    return replace(result, quality=quality_table(sample, held_out, folds)), learner, sample
 
 
 def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: Options) -> TwoStage:
@@ -92,7 +111,7 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
     found = read_features(frame[products], groups={})
     wider = replace(sample, frame=frame, features=sample.features + found.features, by=None)
     model = learner.train(wider, own_seed(result.first_model, options.seed))
-    main_effects_alone = replace(options, pairs=None, joint=())
+    main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None)
     second = explain_sample(model, learner.predictor(model, wider), wider, main_effects_alone)
     if second.effects.loc[second.effects["feature"].isin(products), "mean_absolute"].any():
         return replace(result, second=second, second_model=model)
@@ -101,12 +120,12 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
 
 
 def _start_spread(
-    model: Any, sample: Sample, first: Explanation, options: Options
+    model: Any, sample: Sample, first: Presented, options: Options
 ) -> pd.DataFrame | None:
     """The SD of each effect between an ensemble's starts, and what is left of it in their mean."""
     if not isinstance(model, NetworkEnsemble):
         return None
-    table, questions = MovableTable(sample.frame, sample.features), ask(sample)
+    table, questions = MovableTable(sample.frame, sample.features), ask(sample, focus=options.focus)
     predictors = (member.as_predictor(sample.frame, first.positive) for member in model.members_)
     totals = (sum_effects(each, table, sample, questions)[0] for each in predictors)
     means = np.array([part.corners.mean[options.scale_axis] for part in totals])

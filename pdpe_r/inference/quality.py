@@ -1,51 +1,64 @@
-"""How well a model predicts rows that it has not seen."""
+"""How well a model predicts rows that it has not seen, beside a plain regression."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from sklearn import metrics
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.sample import Sample
-from pdpe_r.inference.baseline import fit_baseline, regression_terms
-from pdpe_r.networks.native_engine import NativeEngine
-
-FOLDS = 5
+from pdpe_r.inference.baseline import fit_baseline, regression_terms, with_gaps_as_levels
 
 
-def held_out_quality(sample: Sample, learner: Learner, seed: int) -> tuple[pd.DataFrame, list[str]]:
-    """Cross-validated scores of the model and of a plain regression, and why any is absent."""
-    family, terms = sample.family, regression_terms(sample.frame, sample.features)
-
-    def refitted(train: Integers, test: Integers) -> Floats:
+def held_out_predictions(sample: Sample, learner: Learner, folds: Integers, seed: int) -> Floats:
+    def predict(train: Integers, test: Integers) -> Floats:
         return learner.fit(sample.take(train), seed)(sample.frame.iloc[test])
 
-    def regression(train: Integers, test: Integers) -> Floats:
-        if np.isnan(terms).any():
-            raise ValueError("it cannot use missing values.")
-        return family.mean(fit_baseline(terms[train], sample.y[train], family).index(terms[test]))
+    return _by_fold(predict, folds)
 
-    folds = GroupKFold if sample.cluster_count else StratifiedKFold if family.binary else KFold
-    splitter = folds(min(FOLDS, sample.cluster_count or FOLDS), shuffle=True, random_state=seed)
-    rows, notes = [], []
-    for name, predict in (("model", refitted), (family.regression, regression)):
-        predicted = np.empty(len(terms))
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                for train, test in splitter.split(terms, sample.y, sample.clusters):
-                    predicted[test] = predict(train, test)
-        except (ValueError, RuntimeError) as error:
-            notes.append(f"The {name} could not be cross-validated: {error}")
-        else:
-            rows.append({"model": name, **_scores(sample, predicted)})
-    return pd.DataFrame(rows), notes
+
+def quality_table(sample: Sample, held_out: Floats, folds: Integers) -> pd.DataFrame:
+    family, exposure = sample.family, 1 if sample.exposure is None else sample.exposure
+    terms = with_gaps_as_levels(regression_terms(sample.frame, sample.features))
+    rates, weights = sample.y / exposure, sample.fitting_weights * exposure
+
+    def regression(train: Integers, test: Integers) -> Floats:
+        unequal = weights[train] if np.ptp(weights) else None
+        return family.mean(
+            fit_baseline(terms[train], rates[train], family, unequal).index(terms[test])
+        )
+
+    predictions = {"model": held_out, family.regression: _by_fold(regression, folds)}
+    return pd.DataFrame(
+        {"model": name, **_scores(sample, each * exposure)} for name, each in predictions.items()
+    )
+
+
+def _by_fold(predict: Callable[[Integers, Integers], Floats], folds: Integers) -> Floats:
+    predicted = np.empty(len(folds))
+    with warnings.catch_warnings(action="ignore"):
+        for fold in np.unique(folds):
+            test = np.flatnonzero(folds == fold)
+            predicted[test] = predict(np.flatnonzero(folds != fold), test)
+    return predicted
 
 
 def _scores(sample: Sample, predicted: Floats) -> dict[str, float]:
-    error = metrics.mean_squared_error(sample.y, predicted)
-    if sample.family.binary:
-        return {**vars(NativeEngine().accuracy(sample.y, predicted)), "brier": error}
-    return {"r_squared": metrics.r2_score(sample.y, predicted), "rmse": error**0.5}
+    y, weights = sample.y, sample.fitting_weights
+    error = metrics.mean_squared_error(y, predicted, sample_weight=weights)
+    if not sample.family.binary:
+        return {
+            "r_squared": metrics.r2_score(y, predicted, sample_weight=weights),
+            "rmse": error**0.5,
+        }
+    right = (predicted > 0.5) == y
+    return {
+        "accuracy": np.average(right, weights=weights),
+        "sensitivity": np.average(right, weights=weights * y),
+        "specificity": np.average(right, weights=weights * (1 - y)),
+        "auc": metrics.roc_auc_score(y, predicted, sample_weight=weights),
+        "brier": error,
+    }

@@ -49,8 +49,8 @@ class Report:
     @property
     def cautions(self) -> list[str]:
         notes = list(self.result.caveats)
-        if not self.result.record["refits"]:
-            notes.append("The model was not refitted, so there are no intervals.")
+        if self.result.first is self.result.explanation and not self.result.record["refits"]:
+            notes.append("These effects describe the model. For intervals, add `--refits 200`.")
         return [*self.account.cautions, *notes]
 
     @cached_property
@@ -58,12 +58,13 @@ class Report:
         """The tables at full precision, by the stem of their file."""
         first, second = self.result.first, self.result.second
         data = {}
-        for name in ("effects", "interactions"):
+        for name in ("effects", "interactions", *["curves"] * bool(len(first.curves))):
             data[name] = getattr(first, name)
             if "group" in data[name]:
                 overall = getattr(first.overall, name).assign(group=ALL_ROWS)
                 data[name] = pd.concat([overall[data[name].columns], data[name]])
         optional = {
+            "differences": self.result.differences if len(self.result.differences) else None,
             "stage_two": second and second.effects,
             "quality": self.result.quality if len(self.result.quality) else None,
             "comparison": self.comparison and self.comparison.table,

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.data.features import Feature
 from pdpe_r.data.labels import label_text
 from pdpe_r.report.explain_account import Account
-from pdpe_r.results.explanation import Explanation
+from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.text import format_number, format_p
 from pdpe_r.results.units import Units, interval_name, units_of
 
@@ -35,7 +36,7 @@ class Finding:
         return f"{self.move}: {', '.join(filter(None, (self.change, self.interval)))}"
 
 
-def effect_findings(result: Explanation, step_units: Mapping[str, str]) -> list[Finding]:
+def effect_findings(result: EffectTables, step_units: Mapping[str, str]) -> list[Finding]:
     """The largest effects, with those whose interval excludes 0 first."""
     units, features = units_of(result), {feature.name: feature for feature in result.features}
     findings = [
@@ -58,7 +59,7 @@ def _move(feature: Feature, contrast: str, unit: str | None) -> str:
     return f"{step} {name}{' (1 SD)' * feature.step_is_sd}"
 
 
-def _interval(result: Explanation, units: Units, low: float, high: float) -> str:
+def _interval(result: EffectTables, units: Units, low: float, high: float) -> str:
     limits = units.interval(low, high)
     return f"{interval_name(result)} {limits}" if limits else ""
 
@@ -67,7 +68,7 @@ def _by_size(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("estimate", key=abs, ascending=False, kind="stable")
 
 
-def interaction_findings(result: Explanation) -> list[str]:
+def interaction_findings(result: EffectTables) -> list[str]:
     table, units = result.overall.interactions, units_of(result)
     pairs = _by_size(table).drop_duplicates(["feature_1", "feature_2"])
     tested = pairs["p_adjusted"].notna().sum()
@@ -83,15 +84,15 @@ def interaction_findings(result: Explanation) -> list[str]:
     for row in flagged.head(MOST_PAIRS).itertuples():
         p = f"= {format_p(row.p_adjusted)}".replace("= <", "< ")
         sentences.append(
-            f"{row.feature_1} and {row.feature_2} interact in the data (adjusted p {p}). In the "
-            f"model, the effect of {row.feature_1} {row.contrast_1} shifts by "
+            f"{row.feature_1} and {row.feature_2} interact in the data (adjusted p {p}). "
+            f"The effect of {row.feature_1} {row.contrast_1} shifts by "
             f"{units.number(row.estimate)} {units.suffix} with {row.feature_2} {row.contrast_2}."
         )
     rest = len(flagged) - len(sentences)
     return sentences + [f"{rest:,} more pairs interact; see interactions.csv."] * bool(rest)
 
 
-def effects_table(result: Explanation, units: Units) -> pd.DataFrame:
+def effects_table(result: EffectTables, units: Units) -> pd.DataFrame:
     effects = result.effects
     if "group" in effects:  # A feature's subgroups go side by side.
         effects = effects.iloc[
@@ -104,14 +105,17 @@ def effects_table(result: Explanation, units: Units) -> pd.DataFrame:
         "Move": effects["contrast"],
         "Effect": effects["estimate"].map(units.number),
         interval_name(result): list(map(units.interval, effects["conf_low"], effects["conf_high"])),
-        "Relative": effects["relative"].map(_signed_share),
+        "Model's own": effects.get("model_estimate", effects["estimate"] * np.nan).map(
+            units.number
+        ),
+        "Relative": effects["relative"].map(_signed_share, na_action="ignore"),
         "Mean size": effects["mean_absolute"].map(units.number).str.lstrip("+"),
         "Out of range": effects["extrapolated"].map("{:.0%}".format),
     }
     return _without_blank_columns(table | ({"Rows": effects["rows"]} if "group" in effects else {}))
 
 
-def interactions_table(result: Explanation) -> pd.DataFrame:
+def interactions_table(result: EffectTables) -> pd.DataFrame:
     """Every flagged pair, and the best supported of the rest."""
     pairs, units = _by_size(result.interactions), units_of(result)
     pairs = pairs.sort_values("p_value", kind="stable")
@@ -136,7 +140,7 @@ def interactions_table(result: Explanation) -> pd.DataFrame:
     )
 
 
-def _group_column(result: Explanation, table: pd.DataFrame) -> dict[str, object]:
+def _group_column(result: EffectTables, table: pd.DataFrame) -> dict[str, object]:
     return {f"By {result.record['by']}": table["group"].map(label_text)} if "group" in table else {}
 
 
@@ -177,7 +181,7 @@ def _signed_share(share: float) -> str:
     return f"{share:+z.0%}".replace("-", "−")
 
 
-def columns_table(result: Explanation, account: Account) -> pd.DataFrame:
+def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
     settings = result.record
     roles = {settings["outcome"]: "outcome"}
     if result.positive is not None:
@@ -208,7 +212,7 @@ def columns_table(result: Explanation, account: Account) -> pd.DataFrame:
     )
 
 
-def rows_table(result: Explanation, account: Account) -> pd.DataFrame:
+def rows_table(result: EffectTables, account: Account) -> pd.DataFrame:
     counts = {
         "In the file": account.rows_in_file,
         **{f"Left out: {reason}": count for reason, count in account.rows_left_out.items()},

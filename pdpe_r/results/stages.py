@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdpe_r.inference.quality import FOLDS
-from pdpe_r.results.explanation import Explanation, Summarised
+from pdpe_r.inference.folds import FOLDS
+from pdpe_r.results.explanation import Explanation, Presented, Summarised
 from pdpe_r.results.wording import paragraph, text_table
 
 if TYPE_CHECKING:
@@ -22,18 +22,21 @@ NEAR_CHANCE = 0.05
 class TwoStage(Summarised):
     """Report stage one's effects. In stage two a product moves alone, as no real row can."""
 
-    first: Explanation
-    # None if no pair was chosen.
-    second: Explanation | None
-    pairs: tuple[tuple[Hashable, ...], ...]
+    # What the data show or, for a model that came fitted, what it does.
+    first: Presented
+    # What `first_model` does.
+    explanation: Explanation
     first_model: Any
-    second_model: Any
     # Cross-validated scores of stage one's model, beside those of a plain regression.
     quality: pd.DataFrame
-    # For the default model: how much each effect differs between its starts.
-    start_spread: pd.DataFrame | None
-    centred: bool
-    remarks: tuple[str, ...]
+    pairs: tuple[tuple[Hashable, ...], ...] = ()
+    # None if no pair was chosen.
+    second: Explanation | None = None
+    second_model: Any = None
+    # For a `NetworkEnsemble`: how much each effect differs between its starts.
+    start_spread: pd.DataFrame | None = None
+    centred: bool = True
+    remarks: tuple[str, ...] = ()
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -42,6 +45,19 @@ class TwoStage(Summarised):
     @property
     def interactions(self) -> pd.DataFrame:
         return self.first.interactions
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        return self.first.curves
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """Empty without subgroups, or for a model that came fitted."""
+        return getattr(self.first, "differences", pd.DataFrame())
+
+    @property
+    def flagged_pairs(self) -> list[tuple[Hashable, Hashable]]:
+        return self.first.flagged_pairs
 
     @property
     def record(self) -> Mapping[str, Any]:
@@ -57,7 +73,8 @@ class TwoStage(Summarised):
 
     def _own_notes(self) -> list[str]:
         notes = list(self.remarks)
-        if len(self.quality) == 2:
+        # Corrected estimates hold whether or not the model predicts well.
+        if len(self.quality) and self.first is self.explanation:
             score, chance = ("auc", 0.5) if "auc" in self.quality else ("r_squared", 0.0)
             model, baseline = self.quality[score]
             if model < chance + NEAR_CHANCE:
@@ -90,7 +107,7 @@ class TwoStage(Summarised):
         if self.second is not None:
             columns = ["feature", "contrast", "estimate", "conf_low", "conf_high", "relative"]
             parts += [
-                "Stage two: refitted with each chosen product as a feature of its own",
+                "Stage two: the model's effects, refitted with each chosen product as a feature",
                 text_table(self.second.effects[columns]),
             ]
         elif not self.pairs:
