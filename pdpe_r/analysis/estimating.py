@@ -53,6 +53,7 @@ def estimate(
     reference: Mapping[Hashable, Hashable] | None = None,
     groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
     labels: Mapping[Hashable, str] | None = None,
+    declared: Any = None,
     scale: str = "response",
     output: str | None = None,
     fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None,

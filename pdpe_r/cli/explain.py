@@ -16,13 +16,13 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 SECTIONS = {
     "target": "Options",
     "kind": "Columns and rows",
-    "focus": "Analysis",
+    "refits": "Analysis",
     "as_json": "Output",
     "sheet": "Reading the file, where detection is not enough",
 }
 # A reproducing command leaves out where the work ran, and overwrites nothing.
 INCIDENTAL = {"jobs", "scheduler", "overwrite", "as_json"}
-ALWAYS_STATED = {"seed"}
+ALWAYS_STATED = {"refits", "seed"}
 
 
 class SectionedCommand(click.Command):
@@ -68,15 +68,6 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
     help="Explain this fitted model: our .json, an R .rds, or a .joblib or .pkl file. Loading an "
     "R or joblib model runs its code, so use only files that you trust.",
 )
-@click.option("--time", metavar="COLUMN", help="Follow-up time, or a count's person-time.")
-@click.option(
-    "--horizon", type=float, metavar="TIME", help="Give effects on the risk by this time."
-)
-@click.option(
-    "--family",
-    type=click.Choice(["binary", "continuous", "count"]),
-    help="The kind of outcome, where its values do not decide it.",
-)
 @click.option("--overwrite", is_flag=True, help="Replace earlier results in DIR, and nothing else.")
 @_repeatable("--kind", "COLUMN=KIND", "continuous, binary or categorical.")
 @_repeatable("--reference", "COLUMN=LEVEL", "The level that the others are compared with.")
@@ -87,15 +78,13 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
 @click.option("--impute", is_flag=True, help="Fill gaps with the median or mode; drop no rows.")
 @click.option("--by", metavar="COLUMN", help="Give the effects in each subgroup too.")
 @click.option("--cluster", metavar="COLUMN", help="Rows that share a value are not independent.")
-@click.option("--weights", metavar="COLUMN", help="Sampling weights.")
-@_repeatable("--focus", "COLUMN", "Report this feature; the rest only adjust.")
-@_repeatable("--curve", "COLUMN[=V1,V2,...]", "The adjusted mean at several of a feature's values.")
+@click.option("--weights", metavar="COLUMN", help="Weight the rows in the averages.")
 @click.option(
     "--refits",
     type=click.IntRange(min=0),
-    default=0,
+    default=200,
     metavar="N",
-    help="Bootstrap refits, for intervals around the model's own effects.  [default: 0]",
+    help="Bootstrap refits for the intervals; 0 for none.  [default: 200]",
 )
 @_repeatable("--pair", "COLUMN COLUMN", "Look at this pair.  [default: all pairs]", nargs=2)
 @click.option("--no-pairs", is_flag=True, help="Main effects only.")
@@ -141,7 +130,7 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
 @click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.")
 @click.pass_context
 def command(context: click.Context, **given: Any) -> None:
-    """Report what the data in FILE show or, with --model, what that model does.
+    """Fit a model to FILE, or take yours, and report what moves its predictions.
 
     FILE is CSV or other delimited text, Excel, Parquet, SPSS, Stata, SAS or RDS. Options that
     name columns can be repeated, and take several names joined by commas.
