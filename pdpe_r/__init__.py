@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pdpe_r.attribution.comparison import compare
     from pdpe_r.attribution.shapley_values import shapley
     from pdpe_r.errors import ConvergenceError, InputError, PdpeError, RError, RWarning
+    from pdpe_r.inference.smooth_regression import SmoothRegression
     from pdpe_r.networks.ensemble import NetworkEnsemble
     from pdpe_r.networks.network import Network, fit_network
     from pdpe_r.r.models import load_r_model
@@ -33,6 +34,7 @@ _HOMES = {
     "RError": "errors",
     "RWarning": "errors",
     "Scenario": "study.scenarios",
+    "SmoothRegression": "inference.smooth_regression",
     "compare": "attribution.comparison",
     "estimate": "analysis.estimating",
     "explain": "analysis.explaining",

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from pdpe_r.adapters.dispatch import chosen_positive
-from pdpe_r.adapters.learner import Learner, refitter
+from pdpe_r.adapters.learner import Learner
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
 from pdpe_r.inference.smooth_regression import SmoothRegression
-from pdpe_r.networks.dense_estimator import DenseEstimator
+from pdpe_r.networks.table_estimator import TableEstimator
 
 
 def _refuse_shifted_positions(model: Any, dropped: Mapping[Hashable, str]) -> None:
@@ -45,10 +45,12 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
     if model is None and fit is None:
         model = SmoothRegression()
     _refuse_shifted_positions(model, sample.excluded)
-    if isinstance(model, DenseEstimator) and fit is None:
+    if isinstance(model, TableEstimator) and fit is None:
         # The columns are screened already, with the user's overrides.
         settled: dict[str, Any] = {"positive": sample.family.positive, "keep": tuple(sample.frame)}
-        if options.engine != "auto":
+        if options.engine != "auto" and hasattr(model, "engine"):
             settled["engine"] = options.engine
         model = replace(model, **settled)
-    return Learner(refitter(model, fit), chosen_positive(model, options.positive), options.output)
+    return Learner.for_population(
+        model, fit, chosen_positive(model, options.positive), options.output
+    )

@@ -24,7 +24,6 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask, read_pairs
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
-from pdpe_r.inference.folds import assign_folds
 from pdpe_r.inference.quality import held_out_predictions, quality_table
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.results.explanation import Presented
@@ -91,12 +90,9 @@ def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
     if options.fit is None and not can_refit(model):
         remark = "The model cannot be refitted, so it has no stage two and no held-out check."
         return replace(result, remarks=(remark,)), None, sample
-    learner, folds = (
-        learner_like(model, predictor, sample, options),
-        assign_folds(sample, options.seed),
-    )
+    learner = learner_like(model, predictor, sample, options)
     try:
-        held_out = held_out_predictions(sample, learner, folds, options.seed)
+        held_out, folds = held_out_predictions(sample, learner, options.seed)
     except (ValueError, RuntimeError) as error:
         remark = f"The model could not be cross-validated: {error}"
         return replace(result, remarks=(remark,)), learner, sample

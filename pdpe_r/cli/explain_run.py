@@ -76,7 +76,12 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         from pdpe_r.study.verification import verify_in_r
 
         verification = verify_in_r(
-            result.first_model, data.X, data.y, result.first, folder, data.grouping.get("weights")
+            result.first_model,
+            data.X,
+            data.y,
+            result.explanation,
+            folder,
+            data.grouping.get("weights"),
         )
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()

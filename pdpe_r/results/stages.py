@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdpe_r.inference.folds import FOLDS
+from pdpe_r.inference.correction.folds import FOLDS
 from pdpe_r.results.explanation import Explanation, Presented, Summarised
 from pdpe_r.results.wording import paragraph, text_table
 

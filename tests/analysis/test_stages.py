@@ -8,7 +8,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from pdpe_r import InputError, Network, explain, fit_network, two_stage
+from pdpe_r import InputError, Network, NetworkEnsemble, explain, fit_network, two_stage
 from pdpe_r.analysis.products import add_products
 
 random = np.random.default_rng(8)
@@ -38,7 +38,6 @@ def test_the_default_finds_the_pair_and_reports_on_the_model():
     assert list(result.first.excluded) == ["id", "site"]
     assert result.quality.model.tolist() == ["model", "logistic regression"]
     assert result.quality.auc[0] > result.quality.auc[1] > 0.7
-    assert (result.start_spread.seed_error < 0.01).all()
     assert "status = cancer" in result.summary()
     assert "age and dose" in result.methods()
 
@@ -150,3 +149,9 @@ def test_stage_two_leaves_out_what_stage_one_did():
     result = two_stage(table, y, model=fit(table, y), fit=fit, positive="cancer", **options)
     assert result.effects.feature.tolist() == ["age", "dose", "noise"]
     assert result.second.effects.feature.tolist() == ["age", "dose", "noise", "age:dose"]
+
+
+def test_networks_as_the_learner_show_how_much_their_starts_differ():
+    result = two_stage(X, y, model=NetworkEnsemble(), positive="cancer", select=[], jobs=1)
+    assert (result.start_spread.seed_error < 0.01).all()
+    assert result.start_spread.feature.tolist() == list(X)
