@@ -21,7 +21,7 @@ from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
 HELD = {
-    "groups": "the groups of a random effect",
+    "groups": "the model's groups",
     "offsets": "an offset",
     "passive": "not used by the model",
 }

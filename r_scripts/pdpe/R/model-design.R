@@ -44,7 +44,7 @@ matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) 
 # A survey's weights and sampling units, or the call's clusters, for the training rows.
 sampling_design <- function(prepared) {
   by_row <- prepared$training$by_row
-  cluster <- by_row[["cluster"]] %||% by_row[["id"]]
+  cluster <- by_row[["cluster"]] %||% by_row[["clusters"]] %||% by_row[["id"]]
   prepared$kind$design(prepared$model) %||%
     if (anyDuplicated(cluster)) data.frame(cluster = as.integer(factor(cluster)))
 }

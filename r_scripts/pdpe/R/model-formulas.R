@@ -128,8 +128,12 @@ freeze <- function(code, training, home) {
 
 # The arguments of the call, such as an offset, that prediction evaluates in the new data.
 offset_terms <- function(prepared) {
-  c(calls_to(term_variables(prepared$terms), "offset"), model_call(prepared)[["offset"]])
+  argument <- without_tilde(model_call(prepared)[["offset"]])
+  c(calls_to(term_variables(prepared$terms), "offset"), argument)
 }
+
+# Some functions take a column as ~weight.
+without_tilde <- function(code) if (is.call(code) && function_name(code) == "~") code[[2]] else code
 
 # The columns that the model needs. A formula may also name constants, such as a spline's knots.
 model_columns <- function(prepared, data) {

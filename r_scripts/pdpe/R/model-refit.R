@@ -31,7 +31,7 @@ fitting_function <- function(prepared) {
 
 row_settings <- function(prepared) {
   call <- as.list(model_call(prepared))
-  by_row <- call[names(call) %in% prepared$kind$row_arguments]
+  by_row <- lapply(call[names(call) %in% prepared$kind$row_arguments], without_tilde)
   Filter(function(code) is.language(code) || length(code) > 1, by_row)
 }
 
@@ -123,11 +123,14 @@ refit_table <- function(prepared, data, y, added) {
   }
   design <- prepared$kind$design(prepared$model)
   if (!is.null(design)) table$.weights <- of_rows(design$weights, "sampling weight")
-  subset <- model_call(prepared)[["subset"]]
-  if (is.null(subset) || !is.null(design)) return(table)
-  if (in_data(subset)) return(table[which(eval(subset, data, formula_home(prepared))), ])
-  of_rows(seq_len(NROW(prepared$training$rows)), "`subset`")
-  table
+  subset <- if (is.null(design)) without_tilde(model_call(prepared)[["subset"]])
+  if (in_data(subset)) {
+    table <- table[which(eval(subset, data, formula_home(prepared))), ]
+  } else if (!is.null(subset)) {
+    of_rows(seq_len(NROW(prepared$training$rows)), "`subset`")
+  }
+  # A GEE takes each run of one `id` as a cluster.
+  if (is.null(table[[".id"]])) table else table[order(table[[".id"]]), ]
 }
 
 # `y` in the type that the model was fitted to. Any two labels stand for a model's two classes.

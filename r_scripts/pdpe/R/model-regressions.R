@@ -38,7 +38,7 @@ regression_kinds <- function() {
       rq = marginaleffects_kind("quantreg", note = function(model) paste("quantile", model$tau))
     ),
     rms_kinds(),
-    lapply(response_packages, marginaleffects_kind)
+    lapply(response_packages, insight_kind)
   )
 }
 
@@ -47,6 +47,33 @@ response_packages <- c(
   betareg = "betareg", fixest = "fixest", glmmTMB = "glmmTMB", glmrob = "robustbase",
   lmrob = "robustbase", hurdle = "pscl", zeroinfl = "pscl", lm_robust = "estimatr"
 )
+
+# Their formulas have several parts, such as fixed effects or a model of the zeros, which insight
+# can read. A refit changes only the left side.
+insight_kind <- function(package) {
+  marginaleffects_kind(
+    package,
+    terms = function(model) {
+      formula <- stats::formula(model)
+      columns <- insight::find_predictors(model, "all", "all", flatten = TRUE, verbose = FALSE)
+      right <- do.call(substitute, list(formula[[3]], list(`|` = quote(`+`), `||` = quote(`+`))))
+      right <- sum_of(c(right, lapply(setdiff(columns, all.vars(right)), as.name)))
+      stats::terms(stats::as.formula(call("~", formula[[2]], right), environment(formula)))
+    },
+    groups = function(model) {
+      c(insight::find_random(model, split_nested = TRUE, flatten = TRUE), model[["fixef_vars"]])
+    },
+    frame = nothing, size = function(model) if_possible(stats::nobs(model)),
+    fitted = function(model) if_possible(stats::na.omit(stats::fitted(model))),
+    arguments = c(formula = if (package == "fixest") "fml" else "formula"),
+    refit = function(prepared, data, added) {
+      formula <- eval(model_call(prepared)[[2]], formula_home(prepared))
+      formula[[2]] <- quote(.outcome)
+      inputs <- stats::setNames(list(formula, quote(.data)), c(prepared$kind$arguments, "data"))
+      repeat_call(prepared, inputs, data)
+    }
+  )
+}
 
 stored_levels <- function(model, response) model$lev
 

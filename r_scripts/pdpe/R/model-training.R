@@ -1,7 +1,7 @@
 # The rows that a model was fitted to, which it may have kept, named or lost.
 
 # Arguments of a fitting function that give one value a row.
-row_arguments <- c("weights", "case.weights", "cluster", "id", "strata")
+row_arguments <- c("weights", "case.weights", "cluster", "clusters", "id", "strata")
 
 model_call <- function(prepared) prepared$kind$call(prepared$model)
 
