@@ -99,7 +99,8 @@ class BridgedModel:
             clusters=self._of_design("cluster"),
             exposure=self._of_design("exposure"),
             held=self._held(frame),
-            terms=self._terms(frame),
+            levels=self._by_column("levels", frame),
+            terms=self._by_column("terms", frame),
             drops_incomplete=bool(self.one("drops_incomplete")) and not by_function,
             horizon=self.one("horizon"),
         )
@@ -134,13 +135,11 @@ class BridgedModel:
         held |= {c: "a date" for c in dates if not types.is_numeric_dtype(frame[c])}
         return {column: reason for column, reason in held.items() if column in frame.columns}
 
-    def _terms(self, frame: pd.DataFrame) -> dict[Hashable, list[str]]:
-        terms: dict[Hashable, list[str]] = {}
-        for column, term in zip(
-            self._labels("term_columns", frame), self.all_of("terms"), strict=True
-        ):
-            terms.setdefault(column, []).append(term)
-        return terms
+    def _by_column(self, key: str, frame: pd.DataFrame) -> dict[Hashable, list[str]]:
+        found: dict[Hashable, list[str]] = {}
+        for column, text in zip(self._labels(f"{key}_of", frame), self.all_of(key), strict=True):
+            found.setdefault(column, []).append(text)
+        return found
 
     def _of_design(self, name: str) -> Callable[[pd.DataFrame], Any] | None:
         if name not in self.all_of("design"):

@@ -39,14 +39,12 @@ class RModel:
             self.r_predict = _held(predict, "predict must be an R function, or its source text")
         # Refits start from what `as_predictor` last worked out, such as the training rows.
         self._prepared: RObject | None = None
-        self._bridged: BridgedModel | None = None
 
     def __repr__(self) -> str:
         return f"RModel({', '.join(call('class', x=self.r_object))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        prepared = self._prepared or {"original": self.r_object, "predict": self.r_predict}
-        return _unpack, (call("pack_model", prepared=prepared),)
+        return _unpack, (call("pack_model", prepared=self._prepared or self._prepare(None)),)
 
     def as_predictor(
         self,
@@ -56,22 +54,19 @@ class RModel:
         y: Any = None,
         horizon: float | None = None,
     ) -> Predictor:
-        bridged = self._prepare(frame, horizon)
+        self._prepared = self._prepare(frame, horizon)
+        bridged = self._bridge(self._prepared)
         predictor = bridged.as_predictor(frame, positive, y=y, horizon=horizon)
         if bridged.one("class") != "nn" or self.r_predict is not None:
             return predictor
         is_complement = bridged.classes(frame, positive, y).number == 1
         return predictor if is_complement else replace(predictor, networks=self._networks())
 
-    def _prepare(self, frame: pd.DataFrame | None, horizon: float | None) -> BridgedModel:
-        prepared = call_for_object(
-            "prepare_model",
-            model=self.r_object,
-            data=frame,
-            predict=self.r_predict,
-            horizon=horizon,
-        )
+    def _prepare(self, frame: pd.DataFrame | None, horizon: float | None = None) -> RObject:
+        settings = {"predict": self.r_predict, "horizon": horizon}
+        return call_for_object("prepare_model", model=self.r_object, data=frame, **settings)
 
+    def _bridge(self, prepared: RObject) -> BridgedModel:
         def bound(function: str, *names: str) -> Any:
             return lambda *values: call(
                 function, prepared=prepared, **dict(zip(names, values, strict=True))
@@ -82,8 +77,7 @@ class RModel:
             refitted = call_for_object("refit_model", prepared=prepared, **arguments)
             return RModel(refitted, self.r_predict)
 
-        self._prepared = prepared
-        self._bridged = BridgedModel(
+        return BridgedModel(
             call("describe_model", prepared=prepared),
             bound("predict_model", "data", "class_number"),
             refit,
@@ -92,7 +86,6 @@ class RModel:
             bound("model_fitted", "class_number"),
             bound("model_design", "data"),
         )
-        return self._bridged
 
     def _networks(self) -> tuple[DenseNetwork, ...]:
         """The weights, where they are of a kind for which Shapley values have a fast path."""
@@ -105,13 +98,13 @@ class RModel:
     @property
     def can_refit(self) -> bool:
         try:
-            return (self._bridged or self._prepare(None, None)).can_refit
+            return self._bridge(self._prepared or self._prepare(None)).can_refit
         except InputError:
             return False
 
     def refit(self, X: Any, y: Any, seed: int = 0) -> "RModel":
         """As `BridgedModel.refit`."""
-        return (self._bridged or self._prepare(as_frame(X), None)).refit(X, y, seed)
+        return self._bridge(self._prepared or self._prepare(as_frame(X))).refit(X, y, seed)
 
 
 def load_r_model(path: str | PathLike[str], predict: Any = None, name: str | None = None) -> RModel:

@@ -22,17 +22,16 @@ plain_table <- function(data) {
   list2DF(Filter(Negate(is.null), lapply(data, plain_column)), nrow(data))
 }
 
-# For each column, an empty vector of the type that the model expects. Later sources know better.
+# For each column, an empty vector of the type that the model expects. Earlier sources know better.
 column_prototypes <- function(prepared, data) {
   kind <- prepared$kind
   types <- attr(prepared$terms, "dataClasses")
   by_type <- list(numeric = double(), logical = logical(), nmatrix.1 = matrix(0, 0, 1))
   of_table <- function(table) lapply(table[intersect(prepared$columns, names(table))], prototype_of)
-  # The table on offer may have lost its types on the way, as through a CSV file.
-  rows <- if (!isTRUE(prepared$training$offered)) prepared$training$rows
   prototypes <- c(
-    of_table(stored_frame(prepared)), of_table(kind$types(prepared$model)), of_table(rows),
-    Filter(Negate(is.null), stats::setNames(by_type[types], names(types)))
+    Filter(Negate(is.null), stats::setNames(by_type[types], names(types))),
+    of_table(stored_frame(prepared)), of_table(kind$types(prepared$model)),
+    of_table(prepared$training$rows)
   )
   # A bootstrap sample lacks some groups, and their rows must still be predicted.
   is_refit <- !is.null(attr(prepared$model, "pdpe_refit"))
@@ -67,6 +66,10 @@ recovered_levels <- function(prepared, values, name) {
 prototype_of <- function(x) {
   if (is.matrix(x)) return(matrix(0, 0, ncol(x)))
   if (is.factor(x) || inherits(x, c("Date", "POSIXct", "difftime"))) return(x[0])
+  # A formula may call haven's as_factor(), which needs the labels.
+  if (inherits(x, "haven_labelled") && is.numeric(attr(x, "labels"))) {
+    return(structure(double(), labels = attr(x, "labels") + 0, class = "haven_labelled"))
+  }
   if (is.character(x)) character() else if (is.logical(x)) logical() else double()
 }
 
@@ -85,6 +88,10 @@ like_prototype <- function(values, prototype, name) {
     truths <- as.logical(if (is.factor(values)) as.character(values) else values)
     if (is.numeric(values) && !all(values %in% c(0, 1, NA))) truths[] <- NA
     return(checked(truths, values, name, "but the R model takes it as TRUE or FALSE"))
+  }
+  if (inherits(prototype, "haven_labelled")) {
+    codes <- as.double(as_number(plain_column(values), name))
+    return(haven::labelled(codes, attr(prototype, "labels")))
   }
   # scale() makes a matrix of one column.
   if (is.matrix(prototype)) as.matrix(as_number(values, name)) else as_number(values, name)

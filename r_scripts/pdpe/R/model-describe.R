@@ -31,6 +31,7 @@ describe_columns <- function(prepared) {
   written <- as.list(attr(prepared$terms, "variables"))[-1]
   terms <- Filter(is.call, utils::tail(written, length(term_variables(prepared$terms))))
   used <- lapply(terms, function(term) intersect(all.vars(term), prepared$columns))
+  levels <- lapply(prepared$prototypes, function(x) setdiff(levels(x), NA))
   list(
     columns = users_names(prepared$columns, model),
     factors = factor_columns(prepared),
@@ -38,8 +39,8 @@ describe_columns <- function(prepared) {
     passive = passive_columns(prepared),
     offsets = offset_columns(prepared),
     dates = names(prepared$prototypes)[is_dated],
-    # Each term that transforms a column, beside that column.
-    terms = rep(vapply(terms, deparse1, ""), lengths(used)),
-    term_columns = unlist(used)
+    # Each term that transforms a column, and each level of a factor, beside its column.
+    terms = rep(vapply(terms, deparse1, ""), lengths(used)), terms_of = unlist(used),
+    levels = unlist(levels, use.names = FALSE), levels_of = rep(names(levels), lengths(levels))
   )
 }

@@ -76,3 +76,22 @@ model_design <- function(prepared, data) {
   }
   list2DF(c(lapply(design, `[`, rows), columns))
 }
+
+# A bootstrap sample may hold a group several times. Under one label the copies would count as a
+# single group, and intervals would be too narrow, so each further copy gets a label of its own.
+with_separate_copies <- function(data, prepared) {
+  groups <- intersect(prepared$kind$groups(prepared$model), names(data))
+  rows <- prepared$training$rows
+  if (length(groups) == 0 || is.null(rows)) return(data)
+  outer <- as.character(data[[groups[1]]])
+  copies <- c(table(outer))[outer] / c(table(as.character(rows[[groups[1]]])))[outer]
+  if (anyNA(copies) || any(copies != round(copies)) || all(copies == 1)) return(data)
+  # Sorted, the copies of a row are adjacent, and can be dealt out in turn.
+  copy <- order(order(outer, row_keys(Filter(function(x) NCOL(x) == 1, data)))) %% copies
+  for (name in groups) {
+    labels <- as.character(data[[name]])
+    is_nested <- !anyDuplicated(labels[!duplicated(paste(labels, outer))])
+    if (is_nested) data[[name]] <- factor(ifelse(copy == 0, labels, paste(labels, "copy", copy)))
+  }
+  data
+}

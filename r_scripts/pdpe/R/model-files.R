@@ -46,8 +46,7 @@ pack_model <- function(prepared) {
     attr(prepared$terms, "variables"), if (!is.null(prepared$predict)) body(prepared$predict),
     if (!is.null(prepared$kind$refit)) c(refit_settings(prepared), row_settings(prepared))
   )
-  training <- prepared$training
-  if (!is.null(training) && !training$offered) attr(model, "pdpe_data") <- training$whole
+  attr(model, "pdpe_data") <- prepared$training$whole %||% attr(model, "pdpe_data")
   serialize(connection = NULL, list(
     model = model, predict = prepared$predict, packages = .packages(),
     workspace = workspace_needs(as.expression(code)), process = this_process()

@@ -162,7 +162,9 @@ is_constant <- function(name, prepared, data) {
 
 # The columns that are factors to the model, as `race` is in y ~ factor(race).
 factor_columns <- function(prepared) {
-  converters <- c("factor", "as.factor", "ordered", "as.ordered", "as.character", "strata", "strat")
+  converters <- c(
+    "factor", "as.factor", "as_factor", "ordered", "as.ordered", "as.character", "strata", "strat"
+  )
   converted <- lapply(calls_to(term_variables(prepared$terms), converters), function(call) {
     Filter(is.name, if (function_name(call) == "strata") as.list(call)[-1] else list(call[[2]]))
   })

@@ -74,7 +74,7 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
   safe <- utils::tail(make.names(c(names(data), new), unique = TRUE), length(new))
   renamed <- c(renamed, stats::setNames(new, safe))
   data <- as_trained(with_names(data, renamed), prepared$prototypes)
-  data <- refit_table(prepared, data, y, safe)
+  data <- with_separate_copies(refit_table(prepared, data, y, safe), prepared)
   refitted <- prepared$kind$refit(prepared, data, safe)
   attr(refitted, "pdpe_refit") <- list(names = renamed, left = prepared$left)
   attr(refitted, "pdpe_data") <- data

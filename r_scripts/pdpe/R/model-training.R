@@ -70,7 +70,7 @@ training_from <- function(prepared, table, source) {
   list(
     whole = whole, rows = whole[used, , drop = FALSE], by_row = by_row,
     response = stored_response(prepared) %||% in_rows(left %||% model_call(prepared)[["y"]]),
-    certain = source == "kept" || !is.null(frame), offered = source == "offered"
+    certain = source == "kept" || !is.null(frame)
   )
 }
 
