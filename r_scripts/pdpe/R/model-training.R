@@ -38,40 +38,59 @@ find_training <- function(prepared, data) {
     frame = function() stored_frame(prepared),
     offered = function() data
   )
+  stale <- NULL
   for (source in names(sources)) {
     training <- if_possible(training_from(prepared, sources[[source]](), source))
-    if (!is.null(training)) return(training)
+    if (is.list(training)) return(training)
+    stale <- c(stale, training)
+  }
+  if (length(stale) > 0) {
+    refuse(
+      "The term ", stale[1], " no longer gives the values that the R model was fitted to. ",
+      "Something that it names has changed since: restore it, or fit the model again."
+    )
   }
 }
 
+# NULL if `table` is not the training table; a term's name if only that term's constants differ.
 training_from <- function(prepared, table, source) {
-  if (is.null(table) || is.environment(table)) return(NULL)
-  whole <- whole_table(prepared, table)
+  whole <- if (!is.null(table) && !is.environment(table)) whole_table(prepared, table)
   if (is.null(whole)) return(NULL)
   used <- used_rows(prepared, whole)
-  size <- training_size(prepared)
-  if (length(used) == 0 || length(used) != (size %||% length(used))) return(NULL)
+  if (length(used) == 0 || length(used) != (training_size(prepared) %||% length(used))) return(NULL)
   frame <- stored_frame(prepared)
-  if (!is.null(frame) && !gives_frame(prepared, whole, used, frame)) return(NULL)
   # With nothing to check it against, the table on offer may be any table.
   evidence <- frame %||% prepared$kind$fitted(prepared$model)
   if (source == "offered" && is.null(evidence) && !prepared$kind$survival) return(NULL)
+  changed <- changed_terms(prepared, whole, used, frame)
+  if (length(changed) > 0) {
+    uses_workspace <- function(term) {
+      others <- setdiff(all.names(term), names(whole))
+      any(others %in% c(all.vars(term), ls(globalenv())))
+    }
+    return(if (source != "offered" && all(vapply(changed, uses_workspace, NA))) names(changed)[1])
+  }
+  c(
+    list(whole = whole, rows = whole[used, , drop = FALSE]),
+    values_by_row(prepared, whole, used, frame),
+    certain = source == "kept" || !is.null(frame)
+  )
+}
+
+values_by_row <- function(prepared, whole, used, frame) {
+  home <- formula_home(prepared)
+  call <- model_call(prepared)
   in_rows <- function(code) {
-    home <- formula_home(prepared)
     # A model may keep only its formula's columns, and not its weights.
     value <- if_possible(eval(code, whole, home)) %||%
-      if_possible(eval(code, eval(model_call(prepared)[["data"]], home), home))
+      if_possible(eval(code, eval(call[["data"]], home), home))
     if (NROW(value) == nrow(whole)) take_rows(value, used)
   }
   by_row <- Map(function(code, name) {
     frame[[paste0("(", name, ")")]] %||% whole[[paste0(".", name)]][used] %||% in_rows(code)
   }, row_settings(prepared), names(row_settings(prepared)))
   left <- if (".outcome" %in% names(whole)) quote(.outcome) else prepared$left
-  list(
-    whole = whole, rows = whole[used, , drop = FALSE], by_row = by_row,
-    response = stored_response(prepared) %||% in_rows(left %||% model_call(prepared)[["y"]]),
-    certain = source == "kept" || !is.null(frame)
-  )
+  list(by_row = by_row, response = stored_response(prepared) %||% in_rows(left %||% call[["y"]]))
 }
 
 take_rows <- function(x, rows) if (length(dim(x)) == 2) x[rows, , drop = FALSE] else x[rows]
@@ -109,19 +128,20 @@ used_rows <- function(prepared, whole) {
   if (length(dropped) > 0) rows[-dropped] else rows
 }
 
-gives_frame <- function(prepared, whole, used, frame) {
-  names <- vapply(as.list(attr(prepared$terms, "variables"))[-1], deparse1, "")
-  if (attr(prepared$terms, "response") == 1) names <- names[-1]
+# The formula's variables whose values in `whole` are not those in the model's own `frame`.
+changed_terms <- function(prepared, whole, used, frame) {
+  if (is.null(frame)) return(NULL)
   variables <- term_variables(prepared$terms)
+  written <- vapply(as.list(attr(prepared$terms, "variables"))[-1], deparse1, "")
+  names(variables) <- utils::tail(written, length(variables))
   bare <- function(x) if (is.factor(x) || is.character(x)) as.character(x) else as.double(x)
-  for (i in which(names %in% names(frame))) {
-    value <- take_rows(eval(variables[[i]], whole, formula_home(prepared)), used)
-    stored <- frame[[names[i]]]
-    if (identical(value, stored)) next
+  variables[Filter(function(name) {
+    value <- take_rows(eval(variables[[name]], whole, formula_home(prepared)), used)
+    stored <- frame[[name]]
+    if (identical(value, stored)) return(FALSE)
     if (is.factor(stored)) value <- as.character(value)
-    if (!isTRUE(all.equal(bare(value), bare(stored)))) return(FALSE)
-  }
-  TRUE
+    !isTRUE(all.equal(bare(value), bare(stored)))
+  }, intersect(names(variables), names(frame)))]
 }
 
 # A table found by its name may have changed since the fit, or be another of that name.
