@@ -15,8 +15,8 @@ from pdpe_r.effects.asking import ask
 from pdpe_r.effects.estimands import Questions
 from pdpe_r.effects.sums import LOG_ODDS
 from pdpe_r.errors import InputError
-from pdpe_r.inference.correction import corrected_means
-from pdpe_r.inference.subgroup_tests import tests_by_subgroup
+from pdpe_r.inference.cohort import prepare_cohort
+from pdpe_r.results import study_design
 from pdpe_r.results.data_tables import DataTables
 from pdpe_r.results.estimation import Estimation
 from pdpe_r.results.tables import NOT_NEGATIVE, UNBOUNDED, Tabulator
@@ -99,11 +99,19 @@ def estimate_sample(
     if on_link and not family.binary:
         raise InputError(f"The outcome {family.name!r} has no classes, so it has no log-odds.")
     asked = ask(sample, options.pairs, options.joint, options.curves, options.focus)
+    cohort = prepare_cohort(
+        sample,
+        imputations=options.imputations,
+        complete_rows=options.complete_rows,
+        seed=options.seed,
+        progress=options.progress,
+    )
+    sample = cohort.sample
     pairs = [pair.members for pair in asked.of("pair")]
-    tests = tests_by_subgroup(sample, pairs, options.adjust, options.progress)
+    tests = cohort.tests(pairs, options.adjust, options.progress)
     questions = _worth_correcting(asked, tests, options)
-    corrected = corrected_means(
-        sample, learner, questions, seed=options.seed, workers=options.workers, on_link=on_link
+    corrected = cohort.corrected_means(
+        learner, questions, seed=options.seed, workers=options.workers, on_link=on_link
     )
 
     bounds = UNBOUNDED if on_link else family.bounds
@@ -132,9 +140,11 @@ def estimate_sample(
             link_scale=family.link_scale,
             effect_scale=family.link_scale if on_link else family.effect_scale,
             folds=len(np.unique(corrected.folds)),
+            study_design=study_design.facts(cohort),
         ),
         account=sample.account,
         sample=sample,
+        cohort=cohort,
         folds=corrected.folds,
         held_out=pd.Series(corrected.held_out, sample.frame.index, name="held_out"),
     )

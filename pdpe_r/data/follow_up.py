@@ -49,28 +49,27 @@ class FollowUp:
     def plain_weights(self) -> Floats:
         """Inverse chances of a known outcome, if censoring does not depend on the features."""
         _, at_risk, followed = self._kaplan_meier
-        return ~self.ended_by(CENSORED) / followed[at_risk]
+        known = ~self.ended_by(CENSORED)
+        return known / np.where(known, followed[at_risk], 1)
 
-    def check_horizon(self) -> None:
+    def longest_horizon(self) -> float:
+        """This horizon, or the longest short of it that enough rows were followed to."""
         moments, _, followed = self._kaplan_meier
-        longest = np.sort(self.times)[-MIN_FOLLOWED_ROWS:][0]
-        longest = min([longest, *moments[followed[1:] < MIN_FOLLOWED_SHARE][:1]])
-        if self.horizon > longest:
-            remaining = np.count_nonzero(self.times >= self.horizon)
-            cause = f"{remaining:,} of {len(self.times):,} rows were followed that long"
-            raise too_long(self.horizon, cause, longest)
+        thinned = moments[followed[1:] < MIN_FOLLOWED_SHARE]
+        return min([self.horizon, *np.sort(self.times)[-MIN_FOLLOWED_ROWS:][:1], *thinned[:1]])
+
+    def shortfall(self) -> str:
+        if self.longest_horizon() == self.horizon:
+            return ""
+        remaining = np.count_nonzero(self.times >= self.horizon)
+        return f"{remaining:,} of {len(self.times):,} rows were followed to the horizon"
+
+    def check_events(self) -> None:
         if not self.ended_by(EVENT).any():
             raise InputError(
                 f"No event comes by {option('horizon', self.horizon)}: the first is at "
                 f"{self.times[self.endings == EVENT].min():g}. The horizon is in the times' units."
             )
-
-
-def too_long(horizon: float, cause: str, longest: float) -> InputError:
-    return InputError(
-        f"The follow-up cannot support a horizon of {horizon:g}: {cause}. The longest that it "
-        f"can is {rounded_down(longest):g}, in the times' units."
-    )
 
 
 def rounded_down(time: float) -> float:

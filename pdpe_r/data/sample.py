@@ -57,7 +57,7 @@ class Sample:
     augmented: Floats | None = None
     # A count's person-time.
     exposure: Floats | None = None
-    # In a stack of imputed tables, the number of each row's table.
+    # In a stack of imputed tables, each row's table and its place in that table.
     copies: Integers | None = None
     # By feature, the rows whose NaN stands for a doubtful value and not for a gap.
     set_apart: Mapping[Hashable, np.ndarray] = field(default_factory=dict)
@@ -104,8 +104,8 @@ class Sample:
         assert isinstance(self.family, Censored)
         times = read_times(column, may_be_zero=True)
         sample = replace(self, times=times, endings=self.family.endings(self.labels))
-        next(sample.unstacked()).follow_up.check_horizon()
         follow_up = sample.follow_up
+        follow_up.check_events()
         y = follow_up.ended_by(EVENT).astype(float)
         return replace(sample, y=y, observed=follow_up.plain_weights())
 
@@ -190,6 +190,11 @@ def read_weights(given: Any, frame: pd.DataFrame) -> Floats:
     if not weights.any():
         raise InputError("Every weight is 0.")
     return weights / weights.max()
+
+
+def effective_rows(weights: Floats) -> int:
+    """Kish's count of equally weighted rows that would be worth as much."""
+    return round(float(weights.sum() ** 2 / (weights @ weights))) if len(weights) else 0
 
 
 def _read_subgroups(given: Any, frame: pd.DataFrame) -> Subgroups:

@@ -10,19 +10,22 @@ from dataclasses import replace
 import numpy as np
 
 from pdpe_r.arrays import Floats
-from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp, rounded_down, too_long
+from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp, rounded_down
 from pdpe_r.data.sample import Sample
+from pdpe_r.errors import InputError
 from pdpe_r.inference.hazards import Hazards, RiskSets, fit_hazards
 from pdpe_r.inference.plain_terms import Terms, adjusters
 
 # No row stands for more than this many. The model of the event makes up the difference.
 MAX_WEIGHT = 20
-# A horizon is refused if over this share of the rows has under this chance of being followed to it.
-MAX_HOPELESS_SHARE, HOPELESS_CHANCE = 0.05, 0.02
+# A horizon is refused if more than both this share and this number of rows have under this chance
+# of being followed to it. Fewer may be the model's noise.
+MAX_HOPELESS_SHARE, MAX_HOPELESS_ROWS, HOPELESS_CHANCE = 0.05, 25, 0.02
 # The risk still to come is held constant within each of this many spans of time.
 SPANS = 24
 # The prior lets the log hazard ratio have about this variance, however many columns there are.
 INDEX_VARIANCE, MIN_PENALTY = 8.0, 1.0
+BEND_SCALE = 0.25  # Bends have a tighter prior, as their noise makes the largest weights.
 
 
 def with_censoring_modelled(sample: Sample) -> Sample:
@@ -57,28 +60,32 @@ def with_censoring_modelled(sample: Sample) -> Sample:
 
 
 def check_follow_up(sample: Sample) -> None:
-    """Refuse a horizon that some kinds of row, such as the last to enrol, all but never reach."""
-    x, follow_up, refused_share = _columns(adjusters(sample)), sample.follow_up, 0.0
+    """Refuse a horizon that few rows reach, or that some kinds of row all but never do."""
+    if sample.times is None:
+        return
+    x, follow_up = _columns(adjusters(sample)), sample.follow_up
+    if cause := follow_up.shortfall():
+        follow_up = replace(follow_up, horizon=rounded_down(follow_up.longest_horizon()))
     limit = -np.log(HOPELESS_CHANCE)
+    spared = min(max(MAX_HOPELESS_ROWS, int(MAX_HOPELESS_SHARE * len(x))), len(x) - 1)
     while True:
         censoring = _hazards(x, sample, follow_up, CENSORED)
-        share = np.mean(censoring.ratios * censoring.cumulative[-1] > limit)
-        if share <= MAX_HOPELESS_SHARE:
+        worst = np.sort(censoring.ratios)[-1 - spared]
+        if not len(too_late := censoring.moments[worst * censoring.cumulative[1:] > limit]):
             break
-        refused_share = refused_share or float(share)
+        share = np.mean(censoring.ratios * censoring.cumulative[-1] > limit)
+        cause = cause or f"by their features, {share:.0%} of rows had almost no chance to reach it"
         # The model changes with the horizon, so the shorter one is checked in its turn.
-        worst = np.quantile(censoring.ratios, 1 - MAX_HOPELESS_SHARE, method="higher")
-        too_late = censoring.moments[worst * censoring.cumulative[1:] > limit]
         follow_up = replace(follow_up, horizon=rounded_down(too_late[0]))
-    if refused_share:
-        cause = (
-            f"by their features, {refused_share:.0%} of rows had almost no chance of reaching it"
+    if cause:
+        raise InputError(
+            f"The follow-up cannot support a horizon of {sample.follow_up.horizon:g}: {cause}. "
+            f"The longest that it can is {follow_up.horizon:g}, in the times' units."
         )
-        raise too_long(sample.follow_up.horizon, cause, follow_up.horizon)
 
 
 def _columns(terms: list[Terms]) -> Floats:
-    return np.hstack([term.table.T[term.bins] for term in terms])
+    return np.hstack([(t.table.T * np.where(t.bends, BEND_SCALE, 1))[t.bins] for t in terms])
 
 
 def _hazards(x: Floats, sample: Sample, follow_up: FollowUp, ending: int) -> Hazards:

@@ -23,8 +23,9 @@ class Terms:
     # Columns x bins, and each row's bin. The last bin is for the rows that have no value.
     table: Floats
     bins: Integers
-    # How many of the first columns are the trend, or the levels. The rest bend it.
+    # How many of the first columns are the trend, or the levels, and which columns bend it.
     straight: int
+    bends: np.ndarray
 
 
 def adjusters(sample: Sample) -> list[Terms]:
@@ -46,14 +47,16 @@ def _terms(name: Hashable, values: Floats, gaps: np.ndarray, continuous: bool) -
     if continuous := continuous and len(levels) > 2:
         basis = continuous_basis(values[known], DEGREE)
         table, codes, straight = basis.table, basis.bins, 1
+        bent = range(1, len(table) - 1)
     else:
         # Many levels have a column each, so that no prior singles out the reference level.
         table = np.eye(len(levels)) - np.bincount(codes)[:, None] / max(len(codes), 1)
         table = 2 * table[1:] if len(levels) <= 2 else 2 * table
-        straight = len(table)
+        straight, bent = len(table), range(0)
     table = np.pad(table, [(0, 0), (0, 1)])
     if (~known & ~gaps).any():
         table = np.vstack([table, np.arange(table.shape[1]) == table.shape[1] - 1])
     bins = np.full(len(values), table.shape[1] - 1, dtype=np.uint16)
     bins[known] = codes
-    return Terms(name, values, gaps, continuous, table, bins, straight)
+    bends = np.isin(np.arange(len(table)), bent)
+    return Terms(name, values, gaps, continuous, table, bins, straight, bends)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdpe_r.arrays import Integers
 from pdpe_r.data.sample import Sample
+from pdpe_r.inference.cohort import Cohort
 from pdpe_r.inference.quality import quality_table
 from pdpe_r.results import estimation_wording
 from pdpe_r.results.data_tables import with_models_own
@@ -23,6 +24,7 @@ class Estimation(EstimationTables, Presented):
 
     # The rows as they were analysed; each one's prediction by a fit that had not seen it; its fold.
     sample: Sample
+    cohort: Cohort
     held_out: pd.Series
     folds: Integers
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pdpe_r.data.frames import quoted
-from pdpe_r.results import wording
+from pdpe_r.results import study_design, wording
 from pdpe_r.results.data_tables import FIXED_IN_SUBGROUP, NOT_CORRECTED
 from pdpe_r.results.effect_tables import EstimationTables
 from pdpe_r.results.wording import MOST_ROWS, paragraph, quantity, text_table
@@ -48,6 +48,7 @@ def notes(result: EstimationTables) -> Iterator[str]:
 
 
 def caveats(result: EstimationTables) -> Iterator[str]:
+    yield from study_design.notes(result.record["study_design"])
     yield from wording.failed_refits(result)
     for tables in dict.fromkeys((result.overall, result)):
         yield from _withheld(tables.effects, "the effect of", tables.effects["feature"])
@@ -67,6 +68,7 @@ def methods(result: EstimationTables) -> str:
         f"(PDPE; {wording.PAPER}), using pdpe_r {settings['versions']['pdpe_r']}: the mean change "
         f"in the {quantity(result)} when that feature is moved and all others stay as observed.",
         *wording.moves(result),
+        *study_design.methods(settings["study_design"]),
         f"The outcome of the {settings['rows']:,} rows was modelled by {settings['model']}, "
         f"cross-fitted in {settings['folds']} folds (seed {settings['seed']}), and each mean was "
         "corrected for the model's bias by a one-step estimator with a fitted Riesz representer.",

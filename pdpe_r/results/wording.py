@@ -125,7 +125,7 @@ def pair_methods(result: EffectTables) -> Iterator[str]:
 
         yield DESCRIPTION
         if settings["weighted"]:
-            yield ("The tests were unweighted.")
+            yield "The tests took the weights as sampling weights."
         if settings["clusters"]:
             yield ("The tests used cluster-robust variances.")
         yield (

@@ -108,9 +108,7 @@ def _read_study(sample: Sample) -> tuple[Study, Integers, Integers]:
     weights, known = sample.weights[order], sample.fitting_weights[order] > 0
     weights /= weights.mean()
     exposure = None if sample.exposure is None else sample.exposure[order]
-    response = Response.read(
-        sample.family, getattr(sample, "response", sample.y)[order], weights, exposure
-    )
+    response = Response.read(sample.family, sample.response[order], weights, exposure)
     factors, clusters = Factors.fit(numbers, levels), None if sample.clusters is None else units
     outcomes = np.where(known & (response.weights > 0), sample.y[order], np.nan)
     return Study(numbers, levels, factors, response, weights, outcomes, clusters), order, units

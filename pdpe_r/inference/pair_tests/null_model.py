@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from scipy.linalg.blas import dtrmm
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.sample import effective_rows
 from pdpe_r.inference.bases import Limits
 from pdpe_r.inference.pair_tests.columns import LINK, NullColumns
 
@@ -26,8 +27,6 @@ class Response:
     y: Floats
     weights: Floats
     exposure: Floats
-    # The same as y, unless the outcome is censored: then 1 for each event that was seen.
-    seen: Floats
     # How far a count varies beyond its mean, as a share of that mean squared.
     overdispersion: float = 0.0
 
@@ -128,8 +127,3 @@ class NullModel:
 
 def inverse_root(information: Floats) -> Floats:
     return lapack.dtrtri(np.linalg.cholesky(information), lower=1)[0]
-
-
-def effective_rows(weights: Floats) -> int:
-    """Kish's count of equally weighted rows that would be worth as much."""
-    return round(float(weights.sum() ** 2 / (weights @ weights))) if len(weights) else 0

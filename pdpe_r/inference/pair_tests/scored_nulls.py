@@ -11,15 +11,9 @@ from scipy.special import expit, logit
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.family import Binary, Censored, Count, Family
-from pdpe_r.data.sample import Sample
+from pdpe_r.data.sample import Sample, effective_rows
 from pdpe_r.inference.pair_tests.columns import INTERCEPT, LINK, NullColumns
-from pdpe_r.inference.pair_tests.null_model import (
-    NullModel,
-    Response,
-    Sandwich,
-    effective_rows,
-    inverse_root,
-)
+from pdpe_r.inference.pair_tests.null_model import NullModel, Response, Sandwich, inverse_root
 
 MAX_STEPS = 60  # Halved steps count too. A fit that exists takes under ten.
 TOLERANCE = 1e-2  # The next step's squared length, in standard errors, once the fit has converged.
@@ -131,7 +125,7 @@ class RiskNull(ScoredNull):
 
     @staticmethod
     def cases(response: Response) -> int:
-        return min(effective_rows(response.weights[response.seen == y]) for y in (0, 1))
+        return min(effective_rows(response.weights[response.y == y]) for y in (0, 1))
 
     def obstacle(self) -> str:
         weights = self.response.weights
@@ -142,14 +136,14 @@ class RiskNull(ScoredNull):
 
     def _expected_squares(self) -> Floats:
         """Had its outcome been the other, a row might have had another weight."""
-        weights, seen = self.response.weights, self.response.seen
-        control, case = (np.average(weights, weights=weights * (seen == y)) for y in (0, 1))
-        own = np.where(seen, case, control)
+        weights, y = self.response.weights, self.response.y
+        control, case = (np.average(weights, weights=weights * (y == k)) for k in (0, 1))
+        own = np.where(y, case, control)
         return weights / own * ((1 - self.mean) * case + self.mean * control)
 
     @classmethod
     def _first_index(cls, response: Response) -> float:
-        log_odds = logit(np.average(response.seen, weights=response.weights))
+        log_odds = logit(np.average(response.y, weights=response.weights))
         return log_odds / (1 + log_odds**2 / LINK_SCALE) ** cls.shape_prior.centre
 
     @staticmethod
@@ -245,12 +239,12 @@ NULL_MODELS = {Family: NullModel, Binary: RiskNull, Censored: CensoredNull, Coun
 
 
 def null_model_for(sample: Sample) -> tuple[type[NullModel], Response]:
-    model, y, weights = NULL_MODELS[type(sample.family)], sample.response, sample.weights
+    model, y, weights = NULL_MODELS[type(sample.family)], sample.y, sample.fitting_weights
     ones = np.broadcast_to(1.0, len(y))
-    exposure = ones if sample.exposure is None else sample.exposure / sample.exposure.max(initial=0)
-    if (weights == weights[:1]).all() or y.min() == y.max():
-        return BinaryNull if model is RiskNull else model, Response(y, ones, exposure, sample.y)
+    exposure = ones if sample.exposure is None else sample.exposure / sample.exposure.max()
+    if np.ptp(weights) == 0 or y.min() == y.max():
+        return BinaryNull if model is RiskNull else model, Response(y, ones, exposure)
     # Scaled so that the information is about the scores' variance, as it is without weights.
     squares = (y - np.average(y, weights=weights)) ** 2
     weights = weights * (weights @ squares) / (weights**2 @ squares)
-    return model, Response(y, weights, exposure, sample.y)
+    return model, Response(y, weights, exposure)

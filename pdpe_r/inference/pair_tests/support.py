@@ -6,9 +6,10 @@ import numpy as np
 
 from pdpe_r.arrays import Integers
 from pdpe_r.data.features import Feature
+from pdpe_r.data.sample import effective_rows
 from pdpe_r.inference.bases import MIN_LEVEL_ROWS, Basis
 from pdpe_r.inference.pair_tests.columns import NullColumns
-from pdpe_r.inference.pair_tests.null_model import NullModel, Response, effective_rows
+from pdpe_r.inference.pair_tests.null_model import NullModel, Response
 
 # Below these, the tests did not hold their level in simulations.
 MIN_CASES, CASES_PER_SLOPE, MIN_CLUSTERS, MIN_CELL_ROWS = 20, 2, 30, 5

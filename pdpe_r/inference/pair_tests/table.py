@@ -49,7 +49,7 @@ def pair_p_values(
     results = []
     with progress_bar("Testing pairs", None, progress) as advance:
         for table in tables:
-            usable, left_out = _usable_rows(table)
+            usable, left_out = _complete_rows(table)
             results.append(_test(usable, list(position), advance))
 
     p_values = pooled_p_values([[found for found, _ in result] for result in results])
@@ -65,20 +65,26 @@ def _commonest_note(tries: Sequence[tuple[Evidence, str]], untested: bool) -> st
     return mode(note for found, note in tries if isnan(found.p) == untested)
 
 
-def _usable_rows(sample: Sample) -> tuple[Sample, str]:
-    """The complete rows that have any weight, a cluster at a time, and a note on the others."""
+def _complete_rows(sample: Sample) -> tuple[Sample, str]:
+    """Those rows, a cluster at a time, and a note on the others."""
     rows, gaps = sample.complete_rows(), sample.gaps()
     names = quoted(sorted(gaps, key=lambda name: -gaps[name].sum()), most=3)
     note = f"the test uses only the {len(rows):,} complete rows, as the rest lack {names}"
-    rows = rows[sample.weights[rows] > 0]
     if sample.clusters is not None:
         rows = rows[np.argsort(sample.clusters[rows], kind="stable")]
-    if len(rows) < len(sample.y) or sample.clusters is not None:
-        sample = sample.take(rows)
-    return with_censoring_modelled(sample), note if gaps else ""
+    return sample.take(
+        rows
+    ) if gaps or sample.clusters is not None else sample, note if gaps else ""
 
 
 def _test(sample: Sample, wanted: Sequence[Pair], advance: Advance) -> list[tuple[Evidence, str]]:
+    if not sample.weights.any():
+        return [(UNTESTED, "no row is left to test")] * len(wanted)
+    if sample.times is not None and (obstacle := sample.follow_up.shortfall()):
+        return [(UNTESTED, obstacle)] * len(wanted)
+    sample = with_censoring_modelled(sample)
+    if not sample.fitting_weights.all():
+        sample = sample.take(np.flatnonzero(sample.fitting_weights))
     features, clusters = sample.features, sample.clusters
     model, response = null_model_for(sample)
     if obstacle := support.data_obstacle(features, response, model, clusters):

@@ -1,0 +1,5 @@
+"""Multiple imputation that uses the outcome, and neither invents nor erases interactions."""
+
+from pdpe_r.inference.imputation.chain import Donors, filled, impute
+
+__all__ = ["Donors", "filled", "impute"]
