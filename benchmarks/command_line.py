@@ -13,16 +13,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import best_time, print_table, seconds, times
+from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.cli import COMMANDS
-from pdpe_r.cli.explain import command
-from pdpe_r.cli.reading.candidates import Candidates
-from pdpe_r.cli.reading.choices import Choices
-from pdpe_r.cli.reading.dataset import prepare
+from pdpe_r.data.sample import Sample
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
-from pdpe_r.report.explain_account import Account
 
-GIVEN = command.make_context("explain", [__file__, "--target", "y", "--out", "."]).params
 FORMS: dict[str, dict[str, Any]] = {
     "commas": {},
     "semicolons, decimal commas": {"sep": ";", "decimal": ","},
@@ -40,7 +37,7 @@ def command_times(folder: Path) -> Iterator[tuple[str, str]]:
     diabetes = files("pdpe_r.study") / "data/diabetes.csv"
     words = ["explain", str(diabetes), "--target", "Outcome", "--out", str(folder), "--overwrite"]
     elapsed = best_time(partial(run_command, *words), repeats=1, budget=40, threads=None)[0]
-    yield "pdpe-r explain, diabetes, 200 refits", seconds(elapsed)
+    yield "pdpe-r explain, diabetes", seconds(elapsed)
 
 
 def mixed_table(rows: int) -> pd.DataFrame:
@@ -55,15 +52,13 @@ def mixed_table(rows: int) -> pd.DataFrame:
 
 def read_columns(path: Path) -> pd.DataFrame:
     """Encoding, dialect, header and each column's type, all found from the file."""
-    table = read_table(path, FileOptions("y"))
-    choices = Choices(GIVEN, list(table.frame))
-    candidates = Candidates(table, choices, Account(len(table.frame), [], {}, {}))
-    return pd.DataFrame({name: candidates.read(name).values for name in table.frame}, copy=False)
+    return read_table(path, FileOptions("y")).frame
 
 
-def read_and_screen(path: Path) -> object:
+def read_and_screen(path: Path) -> Sample:
     table = read_table(path, FileOptions("y"))
-    return prepare(table, Choices(GIVEN, list(table.frame)))
+    y = table.frame.pop("y")
+    return sample_for_fitting(table.frame, y, Options(declared=table.declared))
 
 
 def reading_times(folder: Path) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.learner import Learner
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.sample import Sample
@@ -50,4 +51,6 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
         if options.engine != "auto" and hasattr(model, "engine"):
             settled["engine"] = options.engine
         model = replace(model, **settled)
-    return Learner.for_population(model, fit, sample.family.positive, options.output)
+    return Learner.for_population(
+        model, fit, chosen_positive(model, options.positive), options.output
+    )

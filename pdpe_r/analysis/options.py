@@ -9,7 +9,7 @@ import pandas as pd
 
 from pdpe_r.data.family import Family
 from pdpe_r.data.features import FeatureSet, as_names, by_name, read_features
-from pdpe_r.data.limits import MAX_REFITS, check_limit, whole_number
+from pdpe_r.data.limits import MAX_REFITS, check_limit, fewest_rows, whole_number
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.sums import LOG_ODDS, RESPONSE
 from pdpe_r.errors import InputError
@@ -102,6 +102,8 @@ class Options:
             reference=self.reference,
             groups=self.groups,
             exclude=[*as_names(self.exclude), *(name for name in unused if name in frame.columns)],
+            # A report on a file is made to be shared.
+            least=1 if self.declared is None else fewest_rows(len(frame)),
         )
         found = FeatureSet(found.features, {n: unused.get(n, r) for n, r in found.excluded.items()})
         roles = {"weights": self.weights, "cluster": self.cluster, "by": self.by}

@@ -1,33 +1,191 @@
-"""The sample that a model is to be fitted to."""
+"""The sample that a model is to be fitted to, by the policy in `data`."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from pdpe_r.analysis.choosing import read_choices
 from pdpe_r.analysis.options import Options
+from pdpe_r.arrays import Integers
+from pdpe_r.data import policy
+from pdpe_r.data.account import Account
+from pdpe_r.data.cells import NO_NUMBER, spelling_key, tidy
+from pdpe_r.data.choices import Choices
+from pdpe_r.data.columns import Column
 from pdpe_r.data.family import holds_outcome, read_family
-from pdpe_r.data.features import as_names
+from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, as_frame
-from pdpe_r.data.sample import Sample
+from pdpe_r.data.limits import fewest_rows
+from pdpe_r.data.outcome import doubt_about_outcome, positive_class, possible_events, read_outcome
+from pdpe_r.data.questions import ask
+from pdpe_r.data.roles import doubts_beside_others
+from pdpe_r.data.sample import Sample, column_or_values
+from pdpe_r.data.screening import nothing_left
+from pdpe_r.data.stacked import COPY, read_copies, rows_of_copies
 from pdpe_r.errors import InputError
 
 
 def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
-    """Its table holds the features' columns alone."""
+    """Its table holds the features' columns alone. Doubts about them end in one error."""
     frame = as_frame(X)
-    labels, roles = as_column(y, frame, "y"), options.roles
-    family = read_family(labels, options.positive)
-    if holds_outcome(frame, labels) and labels.name not in [*as_names(options.exclude), *roles]:
+    labels = as_column(y, frame, "y")
+    listed = frame.columns if options.features is None else as_names(options.features)
+    is_feature = labels.name in listed and labels.name not in [
+        *as_names(options.exclude),
+        *options.roles,
+    ]
+    if is_feature and holds_outcome(frame, labels):
         raise InputError(f"X holds the outcome {labels.name!r}. Drop that column.")
-    sample = options.sample(frame, labels, family, roles)
-    used = {column for feature in sample.features for column in feature.columns}
-    # Categories coded as numbers must not be fitted as quantities.
-    coded = {
-        feature.name: "category"
-        for feature in sample.features
-        if feature.kind == "categorical"
-        and len(feature.columns) == 1
-        and pd.api.types.is_numeric_dtype(frame[feature.name])
+    table = UsableRows(frame, labels, options)
+    choices, account = table.choices, table.account
+
+    # Stacked imputations repeat each person, so roles and rarity are judged in the first.
+    first = (
+        table.rows if table.copies is None else table.rows[: len(table.rows) // table.copy_count]
+    )
+    least = fewest_rows(len(first))
+    found = policy.read_candidates(table.take(frame, first), choices, least)
+    _ask_if_in_doubt(found, table.outcome.take(first), choices, options)
+    if options.complete_rows and table.copies is None:
+        table.rows = policy.rows_with_values(policy.gaps_of(found.columns), table.rows, account)
+    if len(table.rows) != len(first):
+        choices = replace(choices, unused=found.left_out, settled=set(frame))
+        found = policy.read_candidates(table.take(frame), choices, least * table.copy_count)
+    account.left_out = {name: found.left_out[name] for name in frame if name in found.left_out}
+    if not found.columns:
+        raise nothing_left(account.left_out)
+    return _sample(table, found.columns, options)
+
+
+class UsableRows:
+    """The rows that have an outcome, and the weight, cluster and time that were asked for."""
+
+    def __init__(self, frame: pd.DataFrame, labels: pd.Series, options: Options) -> None:
+        labels = labels.rename("y" if labels.name is None else labels.name)
+        self.frame, self.choices = frame, read_choices(frame, labels.name, options)
+        declared, self.copies = self.choices.declared, read_copies(frame)
+        parts = [np.arange(len(frame))] if self.copies is None else rows_of_copies(self.copies)
+        self.rows, self.copy_count = np.concatenate(parts), len(parts)
+        names = declared.labels | by_name(options.labels, "labels")
+        self.account = Account(len(self.rows), list(declared.notes), names)
+
+        self.outcome = read_outcome(labels, self.choices)
+        self.roles = {
+            role: self._role(column_or_values(given, frame, role), role)
+            for role in ("weights", "time", "cluster")
+            if (given := getattr(options, role)) is not None
+        }
+        needed = {labels.name: self.outcome.values} | {
+            role if values.name is None else values.name: values
+            for role, values in self.roles.items()
+        }
+        gaps = {name: values.isna().to_numpy()[self.rows] for name, values in needed.items()}
+        self.rows = policy.rows_with_values(gaps, self.rows, self.account)
+        policy.record({labels.name: self.outcome}, self.account)
+
+    def _role(self, values: pd.Series, role: str) -> pd.Series:
+        if role != "cluster":
+            column = self.choices.read(values, "continuous")
+            policy.record({values.name: column}, self.account)
+            return values if column.has_levels or column.is_date else column.values
+        if pd.api.types.is_numeric_dtype(values):
+            return values
+        # Identifiers keep their letter case and leading zeros.
+        texts = {value: tidy(value) for value in values.dropna().unique()}
+        return values.map({v: t for v, t in texts.items() if spelling_key(t) not in NO_NUMBER})
+
+    def take(self, table: Any, rows: Integers | None = None) -> Any:
+        rows = self.rows if rows is None else rows
+        return table if self.copies is None and len(rows) == len(table) else table.iloc[rows]
+
+    def grouping(self, by: Any) -> dict[str, pd.Series]:
+        """The options that hold a value a row, for the rows that stay."""
+        taken = {role: self.take(values) for role, values in self.roles.items()}
+        if by is not None:
+            taken["by"] = self.take(column_or_values(by, self.frame, "by"))
+            if np.ndim(by) == 0 or not pd.api.types.is_numeric_dtype(taken["by"]):
+                least = fewest_rows(len(self.rows) // self.copy_count) * self.copy_count
+                taken["by"] = policy.subgroups(taken["by"], self.choices, least, self.account)
+        return taken
+
+
+def _ask_if_in_doubt(
+    found: policy.Features, outcome: Column, choices: Choices, options: Options
+) -> None:
+    questions = [doubt_about_outcome(outcome, choices), *found.questions]
+    if not found.columns.keys() <= choices.settled:
+        events = possible_events(outcome, choices)
+        beside = doubts_beside_others(found.columns, outcome, events, choices)
+        questions += [question for question in beside if question.column not in choices.settled]
+    first_of_each = {q.column: q for q in reversed(questions) if q}
+    if first_of_each:
+        given = {name: as_names(getattr(options, name)) for name in ("exclude", "keep")}
+        missing = {name: values for name, values in choices.missing.items() if values}
+        ordered = [q for q in questions if q and first_of_each[q.column] is q]
+        raise ask(ordered, given | {"missing": missing})
+
+
+def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Options) -> Sample:
+    choices, account, outcome = table.choices, table.account, table.outcome.take(table.rows)
+    policy.record(columns, account)
+    account.missing = {name: int(gaps.sum()) for name, gaps in policy.gaps_of(columns).items()}
+    stated = {
+        option: {
+            k: v
+            for k, v in by_name(getattr(options, option), option).items()
+            if k not in choices.unused and k != outcome.values.name
+        }
+        for option in ("steps", "kinds", "reference")
     }
-    return replace(sample, frame=frame[[c for c in frame.columns if c in used]].astype(coded))
+    if lost := [
+        name for name in (*stated["steps"], *stated["reference"]) if name in account.left_out
+    ]:
+        raise InputError(f"{lost[0]!r} is no feature: {account.left_out[lost[0]]}.")
+    kinds = {
+        name: "categorical" if column.has_levels else "continuous"
+        for name, column in columns.items()
+        if len(column.tally[0]) > 2 or choices.kinds.get(name) == "continuous"
+    }
+    settled = replace(
+        options,
+        steps=stated["steps"],
+        kinds=kinds | {n: kind for n, kind in stated["kinds"].items() if n not in account.left_out},
+        reference={
+            n: columns[n].level(to) if n in columns else to for n, to in stated["reference"].items()
+        },
+        groups=options.groups
+        and {n: g for n, g in options.groups.items() if set(g) <= columns.keys()},
+        exclude=(),
+        declared=None,
+        **table.grouping(options.by),
+    )
+    values = {name: column.values for name, column in columns.items()}
+    if table.copies is not None:
+        values[COPY] = table.take(table.frame[COPY])
+    family = read_family(
+        outcome.values, positive_class(outcome, choices.positive), **choices.of_family
+    )
+    sample = settled.sample(pd.DataFrame(values, copy=False), outcome.values, family, {})
+
+    # A user's pipeline may pick its columns by their type, so text stays text.
+    is_text = (
+        table.frame.dtypes.map(pd.api.types.is_string_dtype) if options.declared is None else {}
+    )
+    as_given = {n: table.frame[n].dtype for n, c in columns.items() if c.is_text and is_text.get(n)}
+    frame = sample.frame[list(columns)]
+    return replace(
+        sample,
+        frame=frame.astype(as_given) if as_given else frame,
+        features=tuple(
+            replace(f, level_names=tuple(columns[f.name].level_names.items()))
+            if f.name in columns
+            else f
+            for f in sample.features
+        ),
+        excluded=dict(account.left_out),
+        set_apart={name: column.apart for name, column in columns.items() if column.apart.any()},
+        account=account,
+    )

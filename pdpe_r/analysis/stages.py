@@ -29,8 +29,6 @@ from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.results.explanation import Presented
 from pdpe_r.results.stages import TwoStage
 
-# An effect this small beside the largest is rounding error.
-ROUNDING = 1e-10
 FirstStage = tuple[TwoStage, Learner | None, Sample]
 
 
@@ -111,8 +109,7 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
     model = learner.train(wider, own_seed(result.first_model, options.seed))
     main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None)
     second = explain_sample(model, learner.predictor(model, wider), wider, main_effects_alone)
-    sizes = second.effects.set_index("feature")["mean_absolute"]
-    if (sizes[products] > ROUNDING * sizes.max()).any():
+    if second.effects.loc[second.effects["feature"].isin(products), "mean_absolute"].any():
         return replace(result, second=second, second_model=model)
     remark = f"The refitted model ignores {quoted(products)}, so there is no stage two."
     return replace(result, remarks=(*result.remarks, remark))

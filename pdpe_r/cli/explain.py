@@ -1,7 +1,7 @@
 """`pdpe-r explain`: its options."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,14 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 # The help's sections, each by its first option.
 SECTIONS = {
     "target": "Options",
-    "kind": "Columns and rows",
-    "refits": "Analysis",
+    "features": "Columns and rows",
+    "focus": "Analysis",
     "as_json": "Output",
     "sheet": "Reading the file, where detection is not enough",
 }
 # A reproducing command leaves out where the work ran, and overwrites nothing.
 INCIDENTAL = {"jobs", "scheduler", "overwrite", "as_json"}
-ALWAYS_STATED = {"refits", "seed"}
+ALWAYS_STATED = {"seed"}
 
 
 class SectionedCommand(click.Command):
@@ -58,9 +58,7 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
     metavar="DIR",
     help="The folder for report.html, effects.csv and interactions.csv.",
 )
-@click.option(
-    "--positive", metavar="CLASS", help="The class to explain, unless 0/1 or yes/no says."
-)
+@_repeatable("--positive", "CLASS", "The class or classes to explain, unless 0/1 or yes/no says.")
 @click.option(
     "--model",
     type=FILE,
@@ -68,23 +66,45 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
     help="Explain this fitted model: our .json, an R .rds, or a .joblib or .pkl file. Loading an "
     "R or joblib model runs its code, so use only files that you trust.",
 )
+@click.option("--time", metavar="COLUMN", help="Follow-up time, or a count's person-time.")
+@click.option(
+    "--horizon", metavar="TIME", help="Give effects on the risk by then, such as '5 years'."
+)
+@click.option(
+    "--family",
+    type=click.Choice(["binary", "continuous", "count"]),
+    help="The kind of outcome, where its values do not decide it.",
+)
 @click.option("--overwrite", is_flag=True, help="Replace earlier results in DIR, and nothing else.")
+@_repeatable("--features", "COLUMN", "Use only these columns, and ask about none of them.")
 @_repeatable("--kind", "COLUMN=KIND", "continuous, binary or categorical.")
 @_repeatable("--reference", "COLUMN=LEVEL", "The level that the others are compared with.")
 @_repeatable("--step", "COLUMN=SIZE", "Such as age=10 or 'age=10 years'.  [default: 1 SD]")
 @_repeatable("--exclude", "COLUMN", "Leave a column out.")
 @_repeatable("--missing", "[COLUMN=]VALUE", "A value that means missing, such as bmi=0.")
-@_repeatable("--keep", "COLUMN", "Use a column that a caution says was left out.")
-@click.option("--impute", is_flag=True, help="Fill gaps with the median or mode; drop no rows.")
+@_repeatable("--keep", "COLUMN", "Use a column that would be left out or asked about.")
+@_repeatable("--label", "COLUMN=TEXT", "The name to show for a column.")
+@click.option("--complete-rows", is_flag=True, help="Leave out rows with gaps; impute nothing.")
+@click.option("--impute", is_flag=True, hidden=True)  # It is the default.
+@click.option("--imputations", type=click.IntRange(min=2), metavar="N", help="How often to impute.")
 @click.option("--by", metavar="COLUMN", help="Give the effects in each subgroup too.")
 @click.option("--cluster", metavar="COLUMN", help="Rows that share a value are not independent.")
-@click.option("--weights", metavar="COLUMN", help="Weight the rows in the averages.")
+@click.option("--weights", metavar="COLUMN", help="Sampling weights.")
+@_repeatable("--focus", "COLUMN", "Report this feature; the rest only adjust.")
+@_repeatable("--curve", "COLUMN[=V1,V2,...]", "The adjusted mean at several of a feature's values.")
+@click.option(
+    "--learner",
+    type=click.Choice(["smooth", "networks"]),
+    default="smooth",
+    show_default=True,
+    help="What is fitted: a smooth regression, or the mean of several small networks.",
+)
 @click.option(
     "--refits",
     type=click.IntRange(min=0),
-    default=200,
+    default=0,
     metavar="N",
-    help="Bootstrap refits for the intervals; 0 for none.  [default: 200]",
+    help="Bootstrap refits, for intervals around the model's own effects.  [default: 0]",
 )
 @_repeatable("--pair", "COLUMN COLUMN", "Look at this pair.  [default: all pairs]", nargs=2)
 @click.option("--no-pairs", is_flag=True, help="Main effects only.")
@@ -130,24 +150,26 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
 @click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.")
 @click.pass_context
 def command(context: click.Context, **given: Any) -> None:
-    """Fit a model to FILE, or take yours, and report what moves its predictions.
+    """Report what the data in FILE show or, with --model, what that model does.
 
     FILE is CSV or other delimited text, Excel, Parquet, SPSS, Stata, SAS or RDS. Options that
     name columns can be repeated, and take several names joined by commas.
     """
     if given["pair"] and given["no_pairs"]:
         raise click.UsageError("--pair and --no-pairs contradict each other.")
+    if given["impute"] and given["complete_rows"]:
+        raise click.UsageError("--impute and --complete-rows contradict each other.")
     from pdpe_r.cli.explain_run import run
 
-    run(given, _as_typed(context))
+    run(given, _as_typed(context, INCIDENTAL), _as_typed(context))
 
 
-def _as_typed(context: click.Context) -> str:
+def _as_typed(context: click.Context, omitted: Collection[str] = ()) -> str:
     words = ["pdpe-r", "explain"]
     for parameter in context.command.params:
         name = str(parameter.name)
         unset = context.get_parameter_source(name) == ParameterSource.DEFAULT
-        if name in INCIDENTAL or (unset and name not in ALWAYS_STATED):
+        if name in omitted or (unset and name not in ALWAYS_STATED):
             continue
         value = context.params[name]
         for each in value if parameter.multiple else [value]:

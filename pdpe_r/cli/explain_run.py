@@ -2,34 +2,42 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
+import pandas as pd
 
 from pdpe_r.adapters.learner import can_refit
+from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.stages import two_stage
-from pdpe_r.cli.reading.choices import Choices
-from pdpe_r.cli.reading.dataset import prepare
+from pdpe_r.cli.arguments import read_request
+from pdpe_r.cli.model_table import as_trained
 from pdpe_r.data.labels import printable
+from pdpe_r.data.policy import MIN_ROWS
 from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
+from pdpe_r.inference.smooth_regression import load_model
 from pdpe_r.networks.engines import choose_engine
-from pdpe_r.networks.ensemble import NetworkEnsemble, load_network
-from pdpe_r.networks.network import Network
+from pdpe_r.networks.ensemble import NetworkEnsemble
+from pdpe_r.networks.table_estimator import TableEstimator
 from pdpe_r.report.explain import Report
 from pdpe_r.report.folder import output_folder
+from pdpe_r.results.stages import TwoStage
 from pdpe_r.runtime.dialect import speaking
 from pdpe_r.runtime.optional import require
 
-PASSED_ON = ("seed", "engine", "scale", "adjust", "alpha", "jobs", "scheduler")
+if TYPE_CHECKING:
+    from pdpe_r.attribution.comparison import Comparison
+    from pdpe_r.results.estimation import Estimation
 
 
-def run(given: Mapping[str, Any], command: str) -> None:
-    names = _file_names(given)
-    with speaking("shell"), output_folder(given["out"], names, overwrite=given["overwrite"]) as out:
+def run(given: Mapping[str, Any], command: str, as_typed: str) -> None:
+    """`command` reproduces the report anywhere; `as_typed` is what answers are added to."""
+    folder = output_folder(given["out"], _file_names(given), overwrite=given["overwrite"])
+    with speaking("shell", as_typed), folder as out:
         report = _analyse(given, command, out)
         report.write(out, word=given["word"], latex=given["latex"], figures=given["figures"])
         printed = report.as_json() if given["as_json"] else report.as_text() + "\n"
@@ -50,50 +58,64 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
     model = _load_model(given["model"]) if given["model"] else None
     _check_needs(given, model)
     table = read_table(path, FileOptions(**{f.name: given[f.name] for f in fields(FileOptions)}))
-    choices = Choices(given, list(table.frame.columns))
-    data = prepare(table, choices, model)
-    result = two_stage(
-        data.X,
-        data.y,
-        model=model,
-        pairs=None if given["no_pairs"] else choices.pairs or "all",
-        refits=given["refits"] if model is None or can_refit(model) else 0,
-        **data.treatment,
-        **data.grouping,
-        **{name: given[name] for name in PASSED_ON},
-    )
-    if isinstance(result.first_model, Network | NetworkEnsemble):
+    if len(table.frame) < MIN_ROWS:
+        raise InputError(
+            f"The file has {len(table.frame)} row(s) of data; {MIN_ROWS} are the least."
+        )
+    request = read_request(given, table)
+    X, y = table.frame.drop(columns=request.target), table.frame[request.target]
+    arguments = request.arguments | {"engine": given["engine"], "refits": given["refits"]}
+    if model is None:
+        learner = NetworkEnsemble(seed=given["seed"]) if given["learner"] == "networks" else None
+        result = two_stage(X, y, model=learner, **arguments)
+        sample = cast("Estimation", result.first).sample
+        X, y = sample.frame, sample.labels
+    else:
+        known = as_trained(model, X, y, Options(**arguments))
+        X, y, arguments = known.X, known.y, arguments | known.arguments
+        arguments["refits"] *= can_refit(model)
+        result = two_stage(X, y, model=model, **arguments)
+        result = replace(result, first=replace(result.first, account=known.account))
+    if isinstance(result.first_model, TableEstimator):
         result.first_model.save(folder / "network.json")
 
     comparison = verification = None
     if given["compare"]:
-        from pdpe_r.attribution.comparison import compare
-
-        comparison = compare(
-            result.first_model, data.X, data.y, seed=given["seed"], **data.treatment
-        )
+        comparison = _compare(result, X, y, given["seed"])
     if given["verify_r"]:
         from pdpe_r.study.verification import verify_in_r
 
-        verification = verify_in_r(
-            result.first_model,
-            data.X,
-            data.y,
-            result.explanation,
-            folder,
-            data.grouping.get("weights"),
-        )
+        weights = arguments["weights"] if model else sample.weights if sample.weighted else None
+        verification = verify_in_r(result.first_model, X, y, result.explanation, folder, weights)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return Report(
-        result, data.account, path.name, digest, command, given["rows"], comparison, verification
+        result, request.units, path.name, digest, command, given["rows"], comparison, verification
+    )
+
+
+def _compare(result: TwoStage, X: pd.DataFrame, y: pd.Series, seed: int) -> "Comparison":
+    """Of the same moves as the result's."""
+    from pdpe_r.attribution.comparison import compare
+
+    single = [feature for feature in result.first.features if len(feature.columns) == 1]
+    return compare(
+        result.first_model,
+        X,
+        y,
+        seed=seed,
+        positive=result.first.positive,
+        steps={f.name: f.step for f in single if not (f.levels or f.step_is_sd)},
+        kinds={f.name: f.kind for f in single},
+        reference={f.name: f.levels[0] for f in single if f.levels},
+        exclude=[name for name in result.first.excluded if name in X],
     )
 
 
 def _load_model(path: Path) -> Any:
     suffix = path.suffix.lower()
     if suffix == ".json":
-        return load_network(path)
+        return load_model(path)
     if suffix in (".rds", ".rda", ".rdata"):
         from pdpe_r.r.models import load_r_model
 
@@ -114,7 +136,7 @@ def _check_needs(given: Mapping[str, Any], model: Any) -> None:
     if given["word"]:
         require("docx", "files")
     if given["verify_r"]:
-        if model is not None and not isinstance(model, Network | NetworkEnsemble):
+        if model is not None and not isinstance(model, TableEstimator):
             raise InputError("--verify-r repeats our own networks in R, not a model of yours.")
         choose_engine("r")
 

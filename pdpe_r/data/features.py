@@ -33,6 +33,11 @@ class Feature:
     step: float = math.nan
     step_is_sd: bool = False
     observed_range: tuple[float, float] = (math.nan, math.nan)
+    # For a level that stands for several values, a name such as "4+".
+    level_names: tuple[tuple[Hashable, str], ...] = ()
+
+    def level_text(self, level: Hashable) -> str:
+        return dict(self.level_names).get(level, label_text(level))
 
     @property
     def setting_count(self) -> int:
@@ -46,7 +51,7 @@ class Feature:
             # Four digits, but 26220 rather than 2.622e+04.
             rounded = float(f"{self.step:.4g}")
             return (f"+1 SD ({rounded:.12g})" if self.step_is_sd else f"{self.step:+.12g}",)
-        reference, *others = map(label_text, self.levels)
+        reference, *others = map(self.level_text, self.levels)
         return tuple(f"{level} vs {reference}" for level in others)
 
     def numbers(self, frame: pd.DataFrame) -> Floats:
@@ -87,8 +92,12 @@ def read_features(
     reference: Mapping[Hashable, Hashable] | None = None,
     groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
     exclude: Collection[Hashable] = (),
+    least: int = 1,
 ) -> FeatureSet:
-    """Infer each column's kind. Naming a column in `steps` or `kinds` overrides the inference."""
+    """Infer each column's kind. Naming a column in `steps` or `kinds` overrides the inference.
+
+    A level of text with fewer rows than `least` is never moved to, and so never shown.
+    """
     steps, kinds = by_name(steps, "steps"), by_name(kinds, "kinds")
     reference, exclude = by_name(reference, "reference"), as_names(exclude)
     if groups is None:
@@ -103,6 +112,8 @@ def read_features(
     for name in names:
         columns = tuple(groups.get(name, [name]))
         values = one_hot_levels(frame, name, columns) if name in groups else frame[name]
+        if least > 1 and name not in groups and not types.is_numeric_dtype(values.dtype):
+            values = values.where(values.map(values.value_counts()).astype(float) >= least)
         overridden = name in steps or name in kinds or name in groups
         if name in exclude:
             excluded[name] = "excluded on request"

@@ -19,6 +19,7 @@ CONVENTIONS = (
     ("n", "y"),
     ("neg", "pos"),
     ("negative", "positive"),
+    ("unchecked", "checked"),
 )
 
 

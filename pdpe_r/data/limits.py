@@ -6,6 +6,7 @@ from typing import Any
 
 from pdpe_r.errors import InputError
 
+FEW_ROWS = 5
 MAX_ROWS = 50_000_000
 MAX_FEATURES = 5_000
 MAX_LEVELS = 200
@@ -28,3 +29,8 @@ def whole_number(value: Any, name: str, least: int, most: int | None = None) -> 
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
     if count > limit:
         raise InputError(f"{count:,} {what} is past the limit of {limit:,}. {way_out}")
+
+
+def fewest_rows(rows: int) -> int:
+    """A level with fewer rows than this is neither analysed nor shown."""
+    return max(2, min(rows // 10, FEW_ROWS))

@@ -47,6 +47,10 @@ def completed(answer: Answer, others: Sequence[Question]) -> Answer:
     options = dict(answer)
     for question in others:
         taken = {name for name, value in options.items() if not isinstance(value, list | dict)}
-        fitting = (each for each in question.answers.values() if not taken & each.keys())
-        options = joined(options, next(fitting, {}))
+        stated = (_stated(each) for each in question.answers.values())
+        options = joined(options, next((each for each in stated if not taken & each.keys()), {}))
+    return _stated(options)
+
+
+def _stated(options: Answer) -> Answer:
     return {name: value for name, value in options.items() if value is not None}

@@ -1,34 +1,34 @@
 """CSV and its relatives."""
 
+import codecs
 import csv
 import io
-import math
 import re
 from collections import Counter
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from pdpe_r.data.cells import MARKERS, lists_choices, shown_marks, spelling_key, tidy
+from pdpe_r.data.declared import Declared
+from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import check_limit
 from pdpe_r.errors import InputError
-from pdpe_r.files.cells import decimal_mark, tidy
-from pdpe_r.files.layout import HEAD_ROWS, SUMMARY_WORD, Header, find_header, table_below
+from pdpe_r.files.footers import LABEL
+from pdpe_r.files.layout import HEAD_ROWS, Header, find_header, table_below
 from pdpe_r.files.table import FileOptions, FileTable
 
 MAX_MEGABYTES = 4_000
 HEAD_BYTES = 2**20
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"),
-    *("cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950"),
-]
 # The spellings worth knowing while parsing, since they keep a column of numbers on the fast path.
 COMMON_MISSING = [pad + word for word in ("", "NA", "N/A", "NULL", ".", "?") for pad in ("", " ")]
 
@@ -46,42 +46,29 @@ def read_delimited(path: Path, options: FileOptions) -> FileTable:
         rows.append([tidy(cell) for cell in row])
         ends.append(head.tell())
     header = _as_wide_as_the_data(find_header(rows, options.target), rows)
-    cells = (cell for row in rows[header.body_start :] for cell in row)
-    decimal = options.decimal or decimal_mark(cells) or ("." if separator == "," else None)
+    head_columns = [set(cells) for cells in zip_longest(*rows[header.body_start :], fillvalue="")]
+    # Where columns disagree, each is read later by its own mark.
+    marks = shown_marks(head_columns)
+    decimal = options.decimal or (min(marks) if len(marks) == 1 else None)
+    declared = Declared(decimal=decimal, either_mark=separator != "," or len(marks) > 1)
+    text = [at for at, cells in enumerate(head_columns) if lists_choices(cells - {*COMMON_MISSING})]
 
     start = len(head.getvalue()[: ends[header.body_start - 1]].encode())
-    body, skipped = _parse(data, start, header, separator, quote, decimal)
-    table = table_below(header, body, decimal)
+    body = _Body(data, start, header, separator, quote, declared, text).read()
     form = f"Read as {encoding} text, separated by {SEPARATORS.get(separator, repr(separator))}"
-    table.notes.insert(0, form + (", with decimal commas." if decimal == "," else "."))
-    if not (options.encoding or encoding.startswith("UTF")):
-        table.notes.insert(1, "If accented letters look wrong, name the --encoding.")
-    table.notes += [f"Row {number} is no row of the table, and was skipped." for number in skipped]
-    return table
+    declared.notes.insert(0, form + (", with decimal commas." if decimal == "," else "."))
+    if not (options.encoding or encoding.startswith(("UTF", "ASCII"))):
+        declared.notes.insert(1, "If accented letters look wrong, name the --encoding.")
+    return table_below(header, body, declared)
 
 
 def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     with pa.input_stream(str(path), compression="detect") as stream:
         data = stream.read()
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=math.inf
-    )
-    match = min(matches, key=_unlikeliness, default=None)
-    if match is None:
-        raise InputError(
-            f"{path.name} is not text in {encoding or 'a usual encoding'}. Name its --encoding, "
-            "or give it the extension of its format."
-        )
-    if match.encoding != "utf_8" or match.bom:
-        data = str(match).removeprefix("\ufeff").encode()
-    return data, match.encoding.replace("_", "-").upper()
-
-
-def _unlikeliness(match: charset_normalizer.CharsetMatch) -> tuple[bool, float, int]:
-    """A table has too few words for the library's language scores, so ties go to the usual."""
-    is_proven = match.bom or (match.encoding == "utf_8" and match.chaos < 1)
-    usual = [at for at, name in enumerate(ENCODINGS) if name in match.could_be_from_charset]
-    return not is_proven, match.chaos // 0.2, min(usual, default=0)
+    encoding = encoding or chardet.detect(data, max_bytes=len(data))["encoding"] or "utf-8"
+    if encoding not in ("ascii", "utf-8"):
+        data = data.decode(encoding).encode()
+    return data.removeprefix(codecs.BOM_UTF8), encoding.upper()
 
 
 def _dialect(data: bytes, separator: str | None) -> tuple[str, str]:
@@ -113,74 +100,104 @@ def _as_wide_as_the_data(header: Header, rows: list[list[str]]) -> Header:
             names = ["", *names]
     elif not any(names[width:]) and not any(cell for row in body for cell in row[len(names) :]):
         names = [*names, *[""] * width][:width]
-    return Header(names, header.body_start, header.notes)
+    return replace(header, names=names)
 
 
-def _parse(
-    data: bytes, start: int, header: Header, separator: str, quote: str, decimal: str | None
-) -> tuple[pd.DataFrame, list[int]]:
-    """The rows from byte `start` on, and the numbers of the lines of text among them."""
-    width, quoted = len(header.names), quote.encode() in data
-    odd: list[pyarrow.csv.InvalidRow] = []
+@dataclass
+class _Body:
+    """The rows from byte `start` on. What they show about the file is added to `declared`."""
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd.append(row)
-        return "skip" if _is_aside(row, separator) else "error"
+    data: bytes
+    start: int
+    header: Header
+    separator: str
+    quote: str
+    declared: Declared
+    # The positions of the columns that must not be taken for numbers.
+    text: list[int]
+    odd: list[pyarrow.csv.InvalidRow] = field(default_factory=list)
 
-    def read(carefully: bool) -> pa.Table:
+    def read(self) -> pd.DataFrame:
+        first = self.header.body_start
+        try:
+            parsed = self._parse(self.text, carefully=False)
+        except pa.ArrowInvalid:
+            try:
+                parsed = self._parse(self.text, carefully=True)
+            except pa.ArrowInvalid:
+                if not self.odd:
+                    raise
+                raise InputError(
+                    f"Row {first + self.odd[-1].number} has {self.odd[-1].actual_columns} "
+                    f"field(s), but the header has {len(self.header.names)}. Look there for a "
+                    f"stray or missing {self.separator!r} or quote, or name the --separator or "
+                    "the --encoding."
+                ) from None
+        body = parsed.to_pandas(date_as_object=False, split_blocks=True)
+        numbers = pd.RangeIndex(1, len(body) + len(self.odd) + 1) + first
+        body.index = numbers.delete([row.number - 1 for row in self.odd]) if self.odd else numbers
+        if skipped := [first + row.number for row in self.odd if tidy(row.text)]:
+            self.declared.notes.append(f"Lines of text were skipped in row {quoted(skipped)}.")
+        if self.quote.encode() in self.data:
+            _check_quotes_close(parsed, body.index, self.separator)
+        self.declared.markers = self._markers(parsed)
+        return body
+
+    def _markers(self, parsed: pa.Table) -> set[str]:
+        """The words that stood for missing numbers, if a column of text holds such a word too."""
+        words, columns = pa.array(filter(str.strip, COMMON_MISSING)), parsed.columns
+        texts = [column for column in columns if pa.types.is_string(column.type)]
+        gappy = [at for at, column in enumerate(columns) if column.null_count]
+        if not any(pc.any(pc.is_in(column, words)).as_py() for column in texts):
+            return set()
+        # R quotes all text, but not the NA that it writes for a gap.
+        if self.data.startswith(b'"') and b'"NA"' not in self.data:
+            return {"na"}
+        if not gappy:
+            return set()
+        again = self._parse(gappy, carefully=bool(self.odd), only=True)
+        cells = (cell for c in again.columns for cell in c.filter(pc.is_in(c, words)).unique())
+        return {spelling_key(tidy(cell.as_py())) for cell in cells} & MARKERS
+
+    def _parse(self, text: list[int], *, carefully: bool, only: bool = False) -> pa.Table:
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            self.odd.append(row)
+            return "skip" if _is_aside(row, self.separator) else "error"
+
         # pyarrow's own handlers lose a Ctrl-C or SIGTERM that comes as a read ends.
         pa.enable_signal_handlers(False)
+        mark = self.declared.decimal or (None if self.declared.either_mark else ".")
         return pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pa.BufferReader(pa.py_buffer(self.data)[self.start :]),
             # Only a single thread can tell the number of an odd row.
             pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(width))),
+                column_names=list(map(str, range(len(self.header.names)))),
                 use_threads=not carefully,
-                block_size=min(len(data) + 1, 2**30) if carefully else 2**22,
+                block_size=min(len(self.data) + 1, 2**30) if carefully else 2**22,
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                quote_char=quote,
-                newlines_in_values=quoted,
+                delimiter=self.separator,
+                quote_char=self.quote,
+                newlines_in_values=self.quote.encode() in self.data,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside if carefully else None,
             ),
             pyarrow.csv.ConvertOptions(
+                column_types={str(at): pa.string() for at in text},
+                include_columns=list(map(str, text)) if only else [],
                 null_values=COMMON_MISSING,
-                strings_can_be_null=True,
                 true_values=[],
                 false_values=[],
                 # While the mark is unknown, only whole numbers are safe to convert.
-                decimal_point=decimal or "\x01",
+                decimal_point=mark or "\x01",
             ),
         )
-
-    try:
-        parsed = read(carefully=False)
-    except pa.ArrowInvalid:
-        try:
-            parsed = read(carefully=True)
-        except pa.ArrowInvalid:
-            if not odd:
-                raise
-            raise InputError(
-                f"Row {header.body_start + odd[-1].number} has {odd[-1].actual_columns} field(s), "
-                f"but the header has {width}. Look there for a stray or missing "
-                f"{separator!r} or quote, or name the --separator."
-            ) from None
-
-    body = parsed.to_pandas(date_as_object=False, split_blocks=True)
-    numbers = pd.RangeIndex(1, len(body) + len(odd) + 1) + header.body_start
-    body.index = numbers.delete([row.number - 1 for row in odd]) if odd else numbers
-    if quoted:
-        _check_quotes_close(parsed, body.index, separator)
-    return body, [header.body_start + row.number for row in odd if tidy(row.text)]
 
 
 def _is_aside(row: pyarrow.csv.InvalidRow, separator: str) -> bool:
     cells = [cell for part in row.text.split(separator) if (cell := tidy(part))]
     is_remark = len(cells) == 1 and row.actual_columns == 1 and row.expected_columns > 2
-    return not cells or is_remark or bool(SUMMARY_WORD.fullmatch(cells[0].strip('"')))
+    return not cells or is_remark or bool(LABEL.fullmatch(cells[0].strip('"')))
 
 
 def _check_quotes_close(parsed: pa.Table, numbers: pd.Index, separator: str) -> None:
@@ -189,6 +206,6 @@ def _check_quotes_close(parsed: pa.Table, numbers: pd.Index, separator: str) -> 
     row_of_data = rf"[\r\n]([^{mark}\r\n]*{mark}){{{min(parsed.num_columns - 1, 50)}}}"
     for column in parsed.columns:
         if pa.types.is_string(column.type) and parsed.num_columns > 2 and separator != " ":
-            swallowed = pyarrow.compute.match_substring_regex(column, row_of_data).fill_null(False)
+            swallowed = pc.match_substring_regex(column, row_of_data).fill_null(False)
             if len(found := np.flatnonzero(swallowed.to_numpy())):
                 raise InputError(f"Row {numbers[found[0]]} opens a quote that it does not close.")

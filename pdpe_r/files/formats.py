@@ -7,6 +7,7 @@ from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.files import typed
 from pdpe_r.files.delimited import read_delimited
 from pdpe_r.files.excel import read_excel
+from pdpe_r.files.exports import bookkeeping
 from pdpe_r.files.table import FileOptions, FileTable
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -27,11 +28,14 @@ def read_table(path: Path, options: FileOptions) -> FileTable:
     # Laboratory systems save text as .xls, and people rename workbooks to .csv.
     reader = READERS.get(path.suffix.lower(), read_excel if start in WORKBOOKS else read_delimited)
     try:
-        return reader(path, options)
+        table = reader(path, options)
     except (PdpeError, PermissionError, MemoryError):
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
         hint = " A fitted model goes after --model." * (reader is typed.read_r)
+        hint += " Or name its --encoding." * (reader in (read_delimited, typed.read_statistical))
         raise InputError(
             f"{path.name} is damaged, or holds no table ({str(error)[:200]}).{hint}"
         ) from error
+    table.declared.bookkeeping = bookkeeping(list(table.frame.columns))
+    return table

@@ -1,15 +1,16 @@
 """A file's columns before they are interpreted, and how to ask for one by name."""
 
 import re
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 import pandas as pd
 
+from pdpe_r.data.cells import spelling_key, tidy
+from pdpe_r.data.declared import Declared
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
-from pdpe_r.files.cells import spelling_key, tidy
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,7 @@ class FileOptions:
 class FileTable:
     # The index counts rows as the user's own program does, for use in messages.
     frame: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-    # None where the first rows do not show which mark it is.
-    decimal: str | None = None
-    value_labels: dict[str, dict[Hashable, str]] = field(default_factory=dict)
-    descriptions: dict[str, str] = field(default_factory=dict)
+    declared: Declared
 
 
 def column_names(header: Iterable[object]) -> list[str]:
@@ -62,4 +59,5 @@ def find_column(names: Iterable[str], wanted: str, option: str) -> str:
         return alike[0]
     close = alike or get_close_matches(wanted, names, 1)
     hint = f"Did you mean {quoted(close)}?" if close else f"Its columns are {quoted(names, 15)}."
+    hint += " If accents look wrong, name the --encoding." * (not "".join(names).isascii())
     raise InputError(f"{option} names {wanted!r}, but the file has no such column. {hint}")

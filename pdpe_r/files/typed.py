@@ -1,13 +1,16 @@
 """Formats that store their columns' types: Parquet, Feather, SPSS, Stata, SAS and R's own."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdpe_r.data.declared import Declared
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
 from pdpe_r.files.table import FileOptions, FileTable, column_names
@@ -49,63 +52,70 @@ def read_statistical(path: Path, options: FileOptions) -> FileTable:
 def read_r(path: Path, options: FileOptions) -> FileTable:
     """Parsed without R, so that nothing in the file can run."""
     rdata = require("rdata", "files")
-    labels: dict[str, Any] = {}
-    descriptions: dict[str, Any] = {}
-
-    def data_frame(columns: Mapping[str, Any], _: Any) -> pd.DataFrame:
-        plain = {}
-        for name, column in columns.items():
-            if isinstance(column, _Labelled):
-                labels[name], descriptions[name] = column.labels, column.description
-                column = column.values
-            plain[str(name)] = _r_vector(column)
-        return pd.DataFrame(plain)
-
-    def dates(values: Any, _: Any) -> Any:
-        return pd.to_datetime(np.ma.filled(np.ma.asarray(values, float), np.nan), unit="s")
-
-    constructors = {
-        **rdata.conversion.DEFAULT_CLASS_MAP,
-        "data.frame": data_frame,
-        "haven_labelled": _Labelled,
-        # Dates are never features, so only their type matters and not their unit.
-        **dict.fromkeys(("Date", "POSIXct", "hms"), dates),
-    }
     with warnings.catch_warnings(action="ignore"):  # One for each subclass, such as a tibble's.
-        content = rdata.read_rds(path, constructor_dict=constructors, default_encoding="utf-8")
-    if isinstance(content, dict) and path.suffix.lower() != ".rds":
-        frames = {str(k): value for k, value in content.items() if isinstance(value, pd.DataFrame)}
-        if options.sheet not in frames and (options.sheet or len(frames) > 1):
+        parsed = rdata.parser.parse_file(path)
+        frames = {name: stored for name, stored in _r_objects(parsed.object) if _is_frame(stored)}
+        if not frames:
+            raise InputError(f"{path.name} holds no data frame. A fitted model goes after --model.")
+        if options.sheet not in frames and (
+            len(frames) > 1 or (options.sheet and "" not in frames)
+        ):
             raise InputError(f"{path.name} holds {quoted(frames)}. Choose one with --sheet.")
-        content = frames.get(options.sheet or next(iter(frames), ""))
-    if not isinstance(content, pd.DataFrame):
-        raise InputError(f"{path.name} holds no data frame. A fitted model goes after --model.")
-    return _table(content, options, labels, descriptions)
+        stored = frames.get(options.sheet or "") or next(iter(frames.values()))
+        convert = partial(rdata.conversion.convert, default_encoding=options.encoding or "utf-8")
+        names = column_names(convert(dict(_r_objects(stored.attributes))["names"]))
+        columns = {
+            name: _r_column(column, convert)
+            for name, column in zip(names, stored.value, strict=True)
+        }
+    frame = pd.DataFrame({name: values for name, (values, _, _) in columns.items()})
+    labels = {name: labels for name, (_, labels, _) in columns.items()}
+    return _table(frame, options, labels, {name: text for name, (_, _, text) in columns.items()})
 
 
-class _Labelled:
-    """A column of the R package haven."""
-
-    def __init__(self, values: Any, attributes: Mapping[str, Any]) -> None:
-        self.values = pd.Series(_r_vector(values))
-        if "na_values" in attributes:
-            self.values = self.values.mask(self.values.isin(attributes["na_values"]))
-        if "na_range" in attributes:
-            self.values = self.values.mask(self.values.between(*attributes["na_range"]))
-        self.description = str(attributes.get("label", [""])[0])
-        self.labels = {}
-        if (codes := attributes.get("labels")) is not None:
-            names = codes.coords[codes.dims[0]].to_numpy().tolist()
-            self.labels = dict(zip(codes.to_numpy().tolist(), names, strict=True))
+def _r_objects(node: Any) -> Iterator[tuple[str, Any]]:
+    """The named entries of a workspace or of attributes. Any other object has no name."""
+    if node is not None and node.info.type.name != "LIST":
+        yield "", node
+    while node is not None and node.info.type.name == "LIST":
+        yield (node.tag.referenced_object or node.tag).value.value.decode(), node.value[0]
+        node = node.value[1]
 
 
-def _r_vector(column: Any) -> Any:
-    if isinstance(column, pd.Series | pd.Index | pd.Categorical):
-        return column
-    if not hasattr(column, "shape") or np.size(column) != len(column):
-        return pd.Series([[]] * len(column))  # A list or a matrix, which `_table` skips.
-    values = pd.Series(np.ravel(np.ma.getdata(column)))
-    return values.mask(np.ravel(np.ma.getmaskarray(column)))
+def _is_frame(stored: Any) -> bool:
+    classes = dict(_r_objects(stored.attributes)).get("class")
+    return classes is not None and b"data.frame" in [each.value for each in classes.value]
+
+
+def _r_column(stored: Any, convert: Any) -> tuple[pd.Series, dict[Hashable, str], str]:
+    """Its values, with haven's labels for them and for the column."""
+    attributes = dict(_r_objects(stored.attributes))
+
+    def bare(node: Any) -> list[Any]:
+        return [] if node is None else np.ma.ravel(convert(replace(node, attributes=None))).tolist()
+
+    if stored.info.type.name == "VEC" or (
+        len(bare(attributes.get("dim"))[1:]) and bare(attributes["dim"])[1] > 1
+    ):
+        return pd.Series([[]]), {}, ""  # A list or a matrix, which `_table` skips.
+    values, classes = pd.Series(bare(stored)), set(bare(attributes.get("class")))
+    if "factor" in classes:
+        levels = pd.Series(bare(attributes["levels"]))
+        values = values.map(levels.set_axis(levels.index + 1)).astype(
+            pd.CategoricalDtype(levels.dropna())
+        )
+    elif classes & {"Date", "POSIXct", "hms"}:
+        values = pd.to_datetime(values, unit="D" if "Date" in classes else "s", errors="coerce")
+    values = values.mask(values.isna() | values.isin(bare(attributes.get("na_values"))))
+    if "na_range" in attributes:
+        values = values.mask(values.between(*bare(attributes["na_range"])))
+    codes = attributes.get("labels")
+    texts = bare(dict(_r_objects(codes and codes.attributes)).get("names"))
+    return (
+        values,
+        dict(zip(bare(codes), texts, strict=False)),
+        " ".join(map(str, bare(attributes.get("label")))),
+    )
 
 
 def _holds_lists(values: pd.Series) -> bool:
@@ -122,7 +132,7 @@ def _table(
         raise InputError("The file has no rows of data.")
     names = dict(zip(frame.columns, column_names(frame.columns), strict=True))
 
-    def renamed(entries: Mapping[str, Any] | None) -> dict[str, Any]:
+    def renamed(entries: Mapping[str, Any] | None) -> dict[Hashable, Any]:
         return {
             names[old]: entry for old, entry in (entries or {}).items() if entry and old in names
         }
@@ -130,6 +140,5 @@ def _table(
     frame = frame.rename(columns=names).set_axis(pd.RangeIndex(1, len(frame) + 1))
     nested = [name for name, values in frame.items() if _holds_lists(values)]
     notes = [f"Skipped for holding lists: {quoted(nested)}."] * bool(nested)
-    return FileTable(
-        frame.drop(columns=nested), notes, options.decimal, renamed(labels), renamed(descriptions)
-    )
+    declared = Declared(notes, renamed(descriptions), renamed(labels), decimal=options.decimal)
+    return FileTable(frame.drop(columns=nested), declared)

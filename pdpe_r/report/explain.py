@@ -1,7 +1,6 @@
 """The outputs of `pdpe-r explain`: the page, the tables, the terminal's summary and JSON."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdpe_r.data.frames import quoted
+from pdpe_r.data.account import Account
 from pdpe_r.data.labels import printable
 from pdpe_r.report import explain_findings as findings
 from pdpe_r.report import tables
-from pdpe_r.report.explain_account import Account
 from pdpe_r.report.page import render_page
 from pdpe_r.results import plots
 from pdpe_r.results.stages import TwoStage
@@ -33,7 +31,7 @@ ALL_ROWS = "(all rows)"
 @dataclass(frozen=True)
 class Report:
     result: TwoStage
-    account: Account
+    step_units: dict[str, str]
     file_name: str
     file_digest: str
     command: str
@@ -41,6 +39,10 @@ class Report:
     show_rows: bool = False
     comparison: "Comparison | None" = None
     verification: pd.DataFrame | None = None
+
+    @property
+    def account(self) -> Account:
+        return self.result.first.account
 
     @property
     def methods(self) -> str:
@@ -51,7 +53,7 @@ class Report:
         notes = list(self.result.caveats)
         if self.result.first is self.result.explanation and not self.result.record["refits"]:
             notes.append("These effects describe the model. For intervals, add `--refits 200`.")
-        return [*self.account.cautions, *notes]
+        return notes
 
     @cached_property
     def data(self) -> dict[str, pd.DataFrame]:
@@ -130,7 +132,7 @@ class Report:
             record=first.record,
             quantity=quantity(first),
             units=units_of(first),
-            findings=findings.effect_findings(first, self.account.step_units),
+            findings=findings.effect_findings(first, self.step_units),
             interactions=findings.interaction_findings(first),
         )
         (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
@@ -145,28 +147,22 @@ class Report:
 
     def as_text(self) -> str:
         first, account = self.result.first, self.account
-        effects = findings.effect_findings(first, account.step_units)
+        effects = findings.effect_findings(first, self.step_units)
         rest = len(first.overall.effects) - len(effects)
         blocks = [
             [
                 f"Mean change in {quantity(first)}, over {first.record['rows']:,} of the "
-                f"{account.rows_in_file:,} rows in {self.file_name}:",
+                f"{account.rows:,} rows in {self.file_name}:",
                 *(f"- {finding}" for finding in effects),
                 *[f"- and {rest:,} more in effects.csv"] * bool(rest),
             ],
             findings.interaction_findings(first),
             [self._quality_line()] if len(self.result.quality) else [],
-            [" ".join(account.file_notes[:10]), *self._left_out_lines()],
+            [" ".join(account.notes[:10]), *account.lines()],
             ["Check:", *(f"- {caution}" for caution in self.cautions)] if self.cautions else [],
         ]
         texts = ("\n".join(printable(line) for line in block if line) for block in blocks)
         return "\n\n".join(filter(None, texts))
-
-    def _left_out_lines(self) -> Iterator[str]:
-        left_out = self.account.left_out
-        for reason in dict.fromkeys(left_out.values()):
-            names = [name for name, why in left_out.items() if why == reason]
-            yield f"Left out {quoted(names)}: {reason}."
 
     def _quality_line(self) -> str:
         table = self.exhibits["quality"][1]
@@ -185,7 +181,7 @@ class Report:
             "positive": self.result.first.positive,
             **{name: records(table) for name, table in self.data.items()},
             "columns": records(self.exhibits["columns"][1].rename(columns=str.lower)),
-            "rows_in_file": self.account.rows_in_file,
+            "rows_in_file": self.account.rows,
             "rows_left_out": self.account.rows_left_out,
             "cautions": self.cautions,
             "methods": self.methods,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pdpe_r.data.account import Account
 from pdpe_r.data.features import Feature
 from pdpe_r.data.labels import label_text
-from pdpe_r.report.explain_account import Account
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.text import format_number, format_p
 from pdpe_r.results.units import Units, interval_name, units_of
@@ -198,14 +198,11 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
     return _without_blank_columns(
         {
             "Column": list(roles),
-            "Label": [account.descriptions.get(name, "") for name in roles],
+            "Label": [account.labels.get(name, "") for name in roles],
             "Read as": list(roles.values()),
-            "Values in the rows used": [account.values.get(name, "") for name in roles],
             "Missing": pd.Series([account.missing.get(name) for name in roles], dtype=object),
             "Notes": [
-                "; ".join(
-                    filter(None, [reasons.get(name), *account.column_notes.get(name, [])[:6]])
-                )
+                "; ".join(filter(None, [reasons.get(name), *account.readings_of(name)[:6]]))
                 for name in roles
             ],
         }
@@ -214,7 +211,7 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
 
 def rows_table(result: EffectTables, account: Account) -> pd.DataFrame:
     counts = {
-        "In the file": account.rows_in_file,
+        "In the file": account.rows,
         **{f"Left out: {reason}": count for reason, count in account.rows_left_out.items()},
         "Used": result.record["rows"],
     }

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.preparing import sample_for_fitting
+from pdpe_r.cli.arguments import read_request
 from pdpe_r.cli.explain import command
-from pdpe_r.cli.reading.choices import Choices
-from pdpe_r.cli.reading.dataset import prepare
 from pdpe_r.files.formats import read_table
 from pdpe_r.files.table import FileOptions
+from pdpe_r.runtime.dialect import speaking
 
 FEATURES = ["age", "bmi", "income", "sex", "région"]
 
@@ -33,15 +35,23 @@ def clinic_table(rows=150):
     return table
 
 
-def load(path, target="died", file=None, model=None, **columns):
-    table = read_table(path, FileOptions(target, **(file or {})))
-    given = command.make_context("explain", [str(path), "--target", target, "--out", "."]).params
-    return prepare(table, Choices(given | columns, list(table.frame)), model)
+def load(path, *words, target="died"):
+    """The sample that `pdpe-r explain` would fit, given these further words."""
+    given = command.make_context("explain", [str(path), "--target", target, "--out", ".", *words])
+    reading = [given.params[name] for name in ("sheet", "separator", "decimal", "encoding")]
+    with speaking("shell"):
+        table = read_table(path, FileOptions(target, *reading))
+        request = read_request(given.params, table)
+        X, y = table.frame.drop(columns=request.target), table.frame[request.target]
+        return sample_for_fitting(X, y, Options(**request.arguments))
 
 
-def assert_same_data(dataset, table, features=FEATURES, target="died"):
-    expected = table[[*features, target]].dropna()
-    assert list(dataset.X) == features
-    assert dataset.y.tolist() == expected[target].tolist()
+def cells(values):
+    return values.astype(object).where(values.notna(), None).tolist()
+
+
+def assert_same_data(sample, table, features=FEATURES, target="died"):
+    assert list(sample.frame) == features
+    assert sample.labels.tolist() == table[target].tolist()
     for name in features:
-        assert dataset.X[name].tolist() == expected[name].tolist(), name
+        assert cells(sample.frame[name]) == cells(table[name]), name

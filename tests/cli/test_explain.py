@@ -28,11 +28,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import pdpe_r
 from pdpe_r.cli import main
 from pdpe_r.report import explain as report
-from tests.cli.samples import FEATURES
 
 HOSTILE = ["a b", "1st", "if", "é", 'x); stop("no"); (', "<b>x</b>", "=1+1", "$x_1$"]
 SCRIPT = "<script>document.title='run'</script>"
-QUICK = ("--refits", 3, "--jobs", 1)
+QUICK = ("--jobs", 1)
 
 
 def files_here():
@@ -67,19 +66,16 @@ def hostile(tmp_path_factory):
 
 def test_the_command_gives_the_librarys_numbers_in_plain_words(explain, clinic, tmp_path):
     status, printed, _ = explain("--step", "age=10 years", "--reference", "région=Zürich")
-    used = clinic.dropna()
-    options = {"steps": {"age": 10}, "reference": {"région": "Zürich"}, "refits": 3, "jobs": 1}
-    expected = pdpe_r.two_stage(used[FEATURES], used["died"], **options).effects
+    options = {"steps": {"age": 10}, "reference": {"région": "Zürich"}, "jobs": 1}
+    expected = pdpe_r.estimate(clinic.drop(columns="died"), clinic["died"], **options).effects
     assert status == 0
-    pd.testing.assert_frame_equal(
-        pd.read_csv("out/effects.csv").drop(columns="contrast"), expected.drop(columns="contrast")
-    )
+    compared = ["feature", "estimate", "conf_low", "conf_high", "p_value"]
+    pd.testing.assert_frame_equal(pd.read_csv("out/effects.csv")[compared], expected[compared])
     estimate, low = 100 * expected.loc[0, ["estimate", "conf_low"]]
     sentence = f"+10 years of age: {estimate:+.1f} points of probability, 95% interval {low:+.1f}"
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert sentence in printed
     assert sentence in re.sub("<.*?>", "", page)
-    assert "Left out: bmi is missing" in page
     assert "Logistic regression" in page
     # No single row shows unless it is asked for.
     assert "P0001" not in page
@@ -89,6 +85,7 @@ def test_the_command_gives_the_librarys_numbers_in_plain_words(explain, clinic, 
 
 def test_the_printed_command_and_the_saved_network_reproduce_the_results(explain, pdpe_r_command):
     options = ("--pair", "age", "sex", "--exclude", "income", "--seed", 4, "--json")
+    options += ("--complete-rows",)
     first = json.loads(explain(*options)[1])
     assert first["version"] == 1
     assert [pair["feature_2"] for pair in first["interactions"]] == ["sex"]
@@ -96,7 +93,7 @@ def test_the_printed_command_and_the_saved_network_reproduce_the_results(explain
     assert json.loads(again[1])["effects"] == first["effects"]
     saved = json.loads(explain(*options, "--model", "out/network.json", "--overwrite")[1])
     assert pd.DataFrame(saved["effects"])["estimate"].tolist() == pytest.approx(
-        [row["estimate"] for row in first["effects"]]
+        [row["model_estimate"] for row in first["effects"]]
     )
     assert Path("out/network.json").exists()
 
@@ -116,7 +113,7 @@ def test_a_pipeline_is_explained_as_it_is(explain, clinic):
     X = used[["age", "bmi", "sex"]]
     model = make_pipeline(columns, LogisticRegression()).fit(X[:80], used["died"][:80])
     joblib.dump(model, "model.joblib")
-    assert explain("--model", "model.joblib")[0] == 0
+    assert explain("--model", "model.joblib", "--refits", 3)[0] == 0
     effects = pd.read_csv("out/effects.csv")
     assert effects["estimate"].tolist() == pytest.approx(
         pdpe_r.explain(model, X).effects["estimate"]
@@ -170,7 +167,7 @@ def test_an_r_model(explain):
     cat(mean(predict(m, transform(m$model, age = age + 10), type = "response") - fitted(m)))
     """
     in_r = subprocess.run(["Rscript", "-e", script], capture_output=True, check=True).stdout
-    result = json.loads(explain("--model", "m.rds", "--step", "age=10", "--json")[1])
+    result = json.loads(explain("--model", "m.rds", "--step", "age=10", "--refits", 3, "--json")[1])
     assert [row["feature"] for row in result["effects"]] == ["age", "sex"]
     assert result["effects"][0]["estimate"] == pytest.approx(float(in_r), rel=1e-6)
     assert result["effects"][0]["conf_low"] is not None
@@ -179,7 +176,15 @@ def test_an_r_model(explain):
 @pytest.mark.r
 def test_verifying_in_r_and_comparing_methods(explain):
     status, printed, _ = explain(
-        "--verify-r", "--compare", "--no-pairs", "--json", "--weights", "income"
+        "--verify-r",
+        "--compare",
+        "--no-pairs",
+        "--json",
+        "--weights",
+        "income",
+        "--learner",
+        "networks",
+        "--complete-rows",
     )
     result = json.loads(printed)
     assert status == 0

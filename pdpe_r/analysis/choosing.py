@@ -1,0 +1,69 @@
+"""The options that concern columns, checked and put as the policy in `data` takes them."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pdpe_r.analysis.options import Options
+from pdpe_r.data.choices import Choices
+from pdpe_r.data.declared import Declared
+from pdpe_r.data.features import as_names, by_name, check_kind, check_names, group_of_each_column
+from pdpe_r.data.one_hot import find_one_hot_groups
+from pdpe_r.data.stacked import COPY, STACK_COLUMNS
+
+
+def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Choices:
+    stated = {
+        name: by_name(getattr(options, name), name)
+        for name in ("steps", "kinds", "reference", "labels")
+    }
+    listed = {name: as_names(getattr(options, name)) for name in ("exclude", "keep", "features")}
+    missing = options.missing if isinstance(options.missing, Mapping) else {None: options.missing}
+    groups: Any = options.groups
+    if groups is None:
+        alone = {*stated["steps"], *stated["kinds"], *stated["reference"], *listed["exclude"]}
+        groups = find_one_hot_groups(frame, alone)
+    group_of = group_of_each_column(frame, groups)
+    for argument, named in {**stated, **listed, "missing": missing.keys() - {None}}.items():
+        check_names(named, [*frame.columns, *groups, outcome], argument)
+    for name, kind in stated["kinds"].items():
+        check_kind(name, kind)
+
+    def columns_of(argument: str) -> set[Hashable]:
+        return {*listed[argument], *(c for c in group_of if group_of[c] in listed[argument])}
+
+    quantities = [
+        *stated["steps"],
+        *(
+            n
+            for n in as_names(options.curves)
+            if n in frame.columns and pd.api.types.is_numeric_dtype(frame[n])
+        ),
+    ]
+    kinds = dict.fromkeys((n for n in stated["reference"] if n in frame.columns), "categorical")
+    kinds |= dict.fromkeys(quantities, "continuous") | stated["kinds"]
+    wanted = columns_of("keep") | columns_of("features") | kinds.keys()
+    declared = options.declared or Declared()
+    unused = {name: why for name, why in declared.bookkeeping.items() if name not in wanted}
+    if options.features is not None:
+        others = set(frame.columns) - columns_of("features")
+        unused = dict.fromkeys(others, "not among the listed features")
+    unused |= dict.fromkeys(columns_of("exclude"), "excluded on request") | options.roles
+    if COPY in frame.columns:
+        unused |= dict.fromkeys(STACK_COLUMNS, "numbers the imputations")
+    literal = {name for name, kind in stated["kinds"].items() if kind == "continuous"}
+    return Choices(
+        declared=declared,
+        kinds=kinds,
+        literal=literal,
+        missing={name: as_names(values) for name, values in missing.items()},
+        unused=unused,
+        settled=wanted,
+        grouped=set(group_of),
+        clustered=options.cluster is not None,
+        positive=options.positive,
+        family=options.family or ("continuous" if outcome in literal else None),
+        horizon=options.horizon,
+        timed=options.time is not None,
+    )

@@ -1,0 +1,116 @@
+"""What one cell's text means: nothing, a number, a date or a word."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from pdpe_r.data.labels import printable
+
+# These sets hold spelling keys. No one means a blank or a spreadsheet's error as an answer.
+BLANKS = frozenset(
+    ("", "<na>", "\\n", "#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!")
+) | {"#name?"}
+DASHES = frozenset(("-", "--", "---", "–", "—"))
+# Missing among numbers. Among words they may be answers: North America, a negative stain.
+MARKERS = DASHES | {"?", "na", "n/a", "n.a", "nan", "nat", "null", "missing", "(missing)"}
+NOT_KNOWN = {"nk", "unk", "unknown", "refused", "don't know"} | {
+    f"not {word}" for word in ("available", "done", "known", "measured", "recorded", "reported")
+}
+NO_NUMBER = BLANKS | MARKERS | NOT_KNOWN
+# With more distinct values than this, numbers are measurements rather than names of groups.
+FEW_VALUES = 10
+
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\u200b\u200e\u200f\ufeff\xad]")
+_SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_LOSS = re.compile(r"([$€£¥]?) ?\((.+)\)")
+_WITH_UNIT = re.compile(
+    r"([-+−]?)([$€£¥]?) ?([-+−]?\d[\d.,' ]*?) ?((?:[^\d\s.,:/+-]\D{0,10}[23]?)?)"
+)
+_CHOICES = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*")
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_DAY, _YEAR = r"[0-3]?\d(st|nd|rd|th)?", r"(19|20)\d\d"
+_TIME = r"[0-2]?\d:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?( ?(z|utc|[+-][\d:]+))?"
+DATE = re.compile(
+    rf"(\w+day,? )?(({_YEAR}|[0-3]?\d)[-/.] ?[0-3]?\d[-/.] ?({_YEAR}|\d\d?)"
+    rf"|{_YEAR}[-/][01]\d|[01]?\d[-/]{_YEAR}|{_YEAR}年\d+月(\d+日)?"
+    rf"|{_DAY}[-. ]*{_MONTH}([-, ]*({_YEAR}|\d\d))?|{_DAY}[-. ]+[^\W\d]{{3,9}}[-. ]+{_YEAR}"
+    rf"|{_MONTH}[- ]({_DAY},? )?({_YEAR}|\d\d))([ t:,]+{_TIME})?"
+    rf"|(?!1:\d+$){_TIME}",  # 1:40 is a titre.
+    re.IGNORECASE,
+)
+
+
+def tidy(cell: object) -> str:
+    """The text as it looks: without stray spaces or invisible marks, and with whole accents."""
+    text = cell if isinstance(cell, str) else "" if pd.isna(cell) is True else str(cell)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", printable(_INVISIBLE.sub("", text)))
+    return " ".join(text.split())
+
+
+def spelling_key(text: str) -> str:
+    """Equal for "Male", "MALE" and "male."."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def read_number(text: str, decimal: str) -> float | None:
+    """The number that `text` spells with this decimal mark, thousands separators allowed."""
+    text = text if text.isascii() else text.translate(_SIGNS)
+    return float(text.translate(_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(text) else None
+
+
+def is_number(text: str) -> bool:
+    return read_number(text, ".") is not None or read_number(text, ",") is not None
+
+
+def split_unit(text: str) -> tuple[str, str] | None:
+    """The number and the unit of "12", "12 kg", "$1,200" or an accountant's "(1,997)"."""
+    if is_number(text):
+        return text, ""
+    loss = _LOSS.fullmatch(text)
+    match = _WITH_UNIT.fullmatch(f"-{loss[1]}{loss[2]}" if loss else text)
+    if match and is_number(number := match[1] + match[3]):
+        return number, match[2] + match[4]
+    return None
+
+
+def lists_choices(texts: Collection[str]) -> bool:
+    """Whether commas join answers, as in "1", "2" and "1,2". Decimals would give "2,2" or "0,5"."""
+    if not any("," in text for text in texts) or not all(map(_CHOICES.fullmatch, texts)):
+        return False
+    lists = [text.replace(" ", "").split(",") for text in texts]
+    firsts, later = {parts[0] for parts in lists}, {part for parts in lists for part in parts[1:]}
+    never_twice = all(len(set(parts)) == len(parts) for parts in lists)
+    return never_twice and 2 * len(later & firsts) >= len(later)
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that most of a column proves: "12,5" proves a comma, and "1,234" nothing."""
+    votes = []
+    for text in texts:
+        if not text.isdigit():
+            marks = [mark for mark in ".," if read_number(text, mark) is not None]
+            votes += marks if len(marks) == 1 else []
+            if len(votes) == 20:
+                break
+    return max(".,", key=votes.count) if votes else None
+
+
+def shown_marks(columns: Iterable[Iterable[str]]) -> set[str]:
+    """The decimal marks that a table's columns of numbers prove."""
+    filled = ({text for text in column if text[-1:].isdigit()} for column in columns)
+    marks = (decimal_mark(sorted(texts)) for texts in filled if not lists_choices(texts))
+    return set(filter(None, marks))
