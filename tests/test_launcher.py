@@ -97,3 +97,19 @@ def test_importing_the_package_loads_nothing_heavy():
     heavy = "{'rpy2', 'numba', 'shap', 'torch', 'matplotlib', 'sklearn'}"
     code = f"import sys, pdpe_r; pdpe_r.explain; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
+
+
+@needs_environment
+@pytest.mark.r
+def test_r_finds_the_package_of_its_own_checkout_as_it_is_now(clone):
+    package = clone / "r_scripts/pdpe"
+    (package / "R").mkdir(parents=True)
+    (package / "DESCRIPTION").write_text("Package: pdpe\nVersion: 1.0\n")
+    (package / "NAMESPACE").write_text("export(edition)\n")
+    for edition in ("1", "2"):
+        (package / "R/edition.R").write_text(f"edition <- {edition}\n")
+        done = launch(clone, "Rscript", "-e", "cat(pdpe::edition)")
+        assert (done.stdout, done.stderr) == (edition, "")
+    (package / "R/edition.R").write_text("edition <- (\n")
+    done = launch(clone, "echo", "still runs")
+    assert (done.stdout, "library(pdpe) will not work" in done.stderr) == ("still runs\n", True)

@@ -119,14 +119,19 @@ class Network(DenseEstimator):
     def load(cls, path: str | PathLike[str]) -> Self:
         return cls.from_dict(network_file.read_json(path))
 
+    @property
+    def weights_in_own_units(self) -> list[Floats]:
+        """As `weights`, for inputs that are not scaled."""
+        first, *rest = self.weights
+        slopes = first[1:] / self.encoding_.spread[:, None]
+        return [np.vstack([first[0] - self.encoding_.centre @ slopes, slopes]), *rest]
+
     def to_r(self) -> Any:
         """An R `nn` object that takes the inputs in their own units. Needs R and rpy2."""
         from pdpe_r.r.networks import to_r_nn
 
-        first, *rest = self.weights
-        slopes = first[1:] / self.encoding_.spread[:, None]
         return to_r_nn(
-            [np.vstack([first[0] - self.encoding_.centre @ slopes, slopes]), *rest],
+            self.weights_in_own_units,
             self.encoding_.input_names,
             response=self.target_.name,
             linear_output=not self.target_.classes,

@@ -1,6 +1,8 @@
 """Where R and our R scripts are, and how to get what is missing. Nothing here starts R."""
 
 import os
+import re
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,6 +31,11 @@ def environment_r_home() -> Path:
 def r_home() -> Path:
     """The R that rpy2 will load."""
     if find_spec("rpy2") is None:
+        if program := shutil.which("R"):
+            raise MissingDependencyError(
+                f"This needs R, which is at {program}, but rpy2 is not installed. Run "
+                '`pip install ".[r]"` in a clone of pdpe_r. The R package pdpe needs no rpy2.'
+            )
         raise MissingDependencyError(f"This needs R, and rpy2 is not installed. {HOW_TO_GET_R}")
     home = os.environ.get("R_HOME") or _unnamed_r_home()
     if home is None:
@@ -55,6 +62,27 @@ def start_up_variables() -> dict[str, str]:
         return variables | {"R_ENVIRON_USER": os.devnull, "R_LIBS_USER": str(home / "library")}
     own_settings = os.environ.get("R_ENVIRON_USER", str(Path.home() / ".Renviron"))
     return variables | {"R_ENVIRON_USER": own_settings}
+
+
+def why_r_did_not_load(failure: str) -> str:
+    """The cause and the remedy, from what the system's loader said."""
+    home = r_home()
+    lead = f"R is at {home}, but Python cannot load it"
+    if not any(home.glob("**/*R.dll" if os.name == "nt" else "lib/libR.*")):
+        return f"{lead}: it has no shared library. Use an R built with --enable-R-shlib."
+    if clash := re.search(r"(\S*libstdc\+\+\S*): version .((?:GLIBCXX|CXXABI)_[\d.]+)", failure):
+        own = home.parent / "libstdc++.so.6"
+        preload = f"Start Python with LD_PRELOAD={own}, or take" if own.exists() else "Take"
+        return (
+            f"{lead}: R needs a newer C++ library ({clash[2]}) than the one that Python has "
+            f"loaded, {clash[1]}. {preload} Python and R from one environment, as ./run does."
+        )
+    if "undefined symbol" in failure:
+        return (
+            f"{lead}: {failure}. rpy2 was probably built for another R. Run "
+            "`pip install --force-reinstall --no-cache-dir --no-binary rpy2-rinterface rpy2`."
+        )
+    return f"{lead}: {failure}. Mend that R, or use ./run in a clone of pdpe_r, which has its own."
 
 
 def how_to_get_package(package: str) -> str:

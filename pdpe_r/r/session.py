@@ -47,9 +47,7 @@ def _start() -> "_Session":
         try:
             from rpy2 import rinterface
         except (ImportError, OSError) as error:
-            raise MissingDependencyError(
-                f"rpy2 could not load R: {error}. {installation.HOW_TO_GET_R}"
-            ) from error
+            raise MissingDependencyError(installation.why_r_did_not_load(str(error))) from error
         if not rinterface.embedded.isinitialized():
             rinterface.embedded.set_initoptions(("pdpe_r", "--quiet", "--no-save", "--no-restore"))
             rinterface.initr(interactive=False)

@@ -42,11 +42,3 @@ installed_versions <- function(packages) {
   })
   stats::setNames(c(as.character(getRversion()), versions), c("R", packages))
 }
-
-#' Where R is the host (see pdpe_r.R), values wait for each other in this option's environment.
-receive_from_host <- function(name) getOption("pdpe_r.mailbox")[[name]]
-
-send_to_host <- function(name, value) {
-  assign(name, value, getOption("pdpe_r.mailbox"))
-  NULL
-}

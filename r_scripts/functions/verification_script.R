@@ -10,7 +10,10 @@ write_verification_script <- function(plan, scripts, path) {
   literal <- iconv(enc2utf8(literal), "UTF-8", "ASCII", sub = "c99")
   parts <- list(
     "plan <- NULL" = c("plan <-", paste0("  ", trimws(literal, "right"))),
-    "# Functions" = unlist(lapply(needed, function(file) read("functions", file)))
+    "# Functions" = c(
+      read("pdpe", "R", "model-network-object.R"),
+      unlist(lapply(needed, function(file) read("functions", file)))
+    )
   )
   lines <- lapply(read("verify_template.R"), function(line) {
     if (line %in% names(parts)) parts[[line]] else line

@@ -1,10 +1,8 @@
 """The R scripts as R users run them, under Rscript."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -24,15 +22,6 @@ def rscript(*arguments):
         # The bare PATH has no conda, like the machines that ./run is for.
         env=os.environ | {"RETICULATE_PYTHON": sys.executable, "PATH": os.defpath},
     )
-
-
-def test_the_interface_for_r_users(tmp_path):
-    # testthat writes beside its tests, so they run from a copy.
-    folder = shutil.copytree(Path(__file__).parent / "testthat", tmp_path / "tests/r/testthat")
-    (tmp_path / "r_scripts").symlink_to(scripts_folder())
-    run = rscript("-e", "testthat::test_dir(commandArgs(TRUE), reporter = 'check')", folder)
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert "FAIL 0 | WARN 0 | SKIP 0" in run.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,85 @@
+# R's ways of writing options, as Python's.
+
+by_row_names <- c("by", "weights", "cluster", "time")
+
+# The calling function's arguments, less those that it deals with itself.
+options_of <- function(handled, frame = parent.frame(), verb = sys.function(sys.parent())) {
+  names <- setdiff(names(formals(verb)), c(handled, by_row_names))
+  options <- lapply(stats::setNames(nm = names), get, envir = frame)
+  for (name in intersect(names, c("pairs", "joint", "select"))) {
+    options[name] <- list(as_sets(options[[name]]))
+  }
+  for (name in intersect(names, c("focus", "curves", "exclude", "keep"))) {
+    if (inherits(options[[name]], "formula")) options[[name]] <- all.vars(options[[name]])
+  }
+  for (name in intersect(names, c("steps", "kinds", "reference", "groups", "labels", "units"))) {
+    if (length(options[[name]]) == 0) {
+      options[name] <- list(NULL)
+    } else if (is.null(names(options[[name]]))) {
+      fail("`", name, "` must name the column of each value, as in ", name, " = c(age = ...).")
+    }
+  }
+  if ("family" %in% names) options["family"] <- list(as_family(options$family))
+  options
+}
+
+# Sets of features: a list of vectors, one vector, or a formula such as ~ age:sex + age:bmi.
+as_sets <- function(sets) {
+  if (inherits(sets, "formula")) return(term_members(stats::terms(sets)))
+  if (is.data.frame(sets)) return(unname(do.call(Map, c(list(c), unname(sets[1:2])))))
+  if (is.character(sets) && length(sets) > 1) list(sets) else sets
+}
+
+as_family <- function(family) {
+  if (is.function(family)) family <- family()
+  if (inherits(family, "family")) family <- family$family
+  known <- c(
+    binomial = "binary", quasibinomial = "binary", gaussian = "continuous",
+    poisson = "count", quasipoisson = "count"
+  )
+  if (isTRUE(family %in% names(known))) known[[family]] else family
+}
+
+# The code that the calling function was given for `by`, `weights` and their like, and a function
+# of the table that evaluates them as lm() does its weights. Each becomes a column's name or values.
+by_row_arguments <- function(caller, frame = parent.frame()) {
+  force(caller)
+  names <- intersect(by_row_names, ls(frame))
+  code <- lapply(stats::setNames(nm = names), function(name) {
+    do.call(substitute, list(as.name(name), frame))
+  })
+  values <- function(data) {
+    Map(function(code, name) {
+      uses_table <- is.language(code) && any(all.vars(code) %in% names(data))
+      if (uses_table && is.name(code)) return(by_row_value(as.character(code), code, name, data))
+      by_row_value(if (uses_table) eval(code, data, caller) else frame[[name]], code, name, data)
+    }, code, names)
+  }
+  list(code = code, values = values)
+}
+
+by_row_value <- function(value, code, name, data) {
+  if (inherits(value, "formula")) {
+    code <- value[[length(value)]]
+    value <- if (is.name(code)) as.character(code) else eval(code, data, environment(value))
+  }
+  if (is.null(value)) return(NULL)
+  if (!is.character(value) || length(value) != 1) {
+    return(one_a_row(with_value_labels(value), if (is.language(code)) deparse1(code) else name))
+  }
+  if (!value %in% names(data)) fail("`", name, "` names '", value, "', which is not in `data`.")
+  value
+}
+
+named_columns <- function(rows) unlist(Filter(is.character, rows), use.names = FALSE)
+
+# The user's options over what the data or the model supplied. Labels add to the table's own.
+combine_arguments <- function(inputs, options) {
+  labels <- utils::modifyList(as.list(inputs$labels), as.list(options$labels))
+  is_given <- !vapply(options, is.null, NA) | names(options) == "pairs"
+  inputs[names(options)[is_given]] <- options[is_given]
+  inputs$labels <- if (length(labels) > 0) labels
+  # Kept where it is NULL, so that call_python() can decide it.
+  if ("progress" %in% names(options)) inputs["progress"] <- options["progress"]
+  inputs
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(pdpe)
+
+test_check("pdpe", stop_on_warning = TRUE)
