@@ -99,7 +99,7 @@ class BridgedModel:
             clusters=self._of_design("cluster"),
             exposure=self._of_design("exposure"),
             held=self._held(frame),
-            levels=self._by_column("levels", frame),
+            levels={} if by_function else self._levels(frame),
             terms=self._by_column("terms", frame),
             drops_incomplete=bool(self.one("drops_incomplete")) and not by_function,
             horizon=self.one("horizon"),
@@ -140,6 +140,13 @@ class BridgedModel:
         for column, text in zip(self._labels(f"{key}_of", frame), self.all_of(key), strict=True):
             found.setdefault(column, []).append(text)
         return found
+
+    def _levels(self, frame: pd.DataFrame) -> dict[Hashable, list[Hashable]]:
+        """R matches levels as text, so a code is known both as text and as a number."""
+        return {
+            column: list(dict.fromkeys([*map(_python_label, texts), *texts]))
+            for column, texts in self._by_column("levels", frame).items()
+        }
 
     def _of_design(self, name: str) -> Callable[[pd.DataFrame], Any] | None:
         if name not in self.all_of("design"):
