@@ -1,4 +1,4 @@
-"""A numba type for 64 floats at once, with `+ - * /` and the logistic function.
+"""A numba type for LANES floats at once, with `+ - * /` and the logistic function.
 
 LLVM splits it into whatever vector registers the processor has. Unlike a loop left to the
 vectoriser, it stays in registers and fixes the order of every sum.
@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from pdpe_r.arrays import Floats
 from pdpe_r.networks.kernels.compiling import inner
 
-LANES = 64
+# Eight vector registers' worth: fewer leave the processor waiting, and more spill to memory.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+LANES = 64 if "+avx512f" in _FEATURES else 32
 # A sum over rows is kept as this many partial sums, which fill one cache line.
 PARTS = 8
 
