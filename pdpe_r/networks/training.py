@@ -57,9 +57,7 @@ def read_target(
 
 def read_training(options: Any, inputs: int, linear_output: bool) -> Training:
     """The settings among a model's attributes, checked."""
-    layers = np.array(options.hidden, dtype=object, ndmin=1)
-    hidden = tuple(whole_number(units, "hidden", int(len(layers) > 1)) for units in layers)
-    hidden = () if hidden == (0,) else hidden
+    hidden = read_hidden(options.hidden)
     weights = sum((fan_in + 1) * units for fan_in, units in pairwise((inputs, *hidden, 1)))
     check_limit(weights, MAX_WEIGHTS, "weights", "Use fewer hidden units or columns.")
     if options.algorithm not in ("rprop-", "rprop+"):
@@ -69,21 +67,28 @@ def read_training(options: Any, inputs: int, linear_output: bool) -> Training:
         hidden,
         options.algorithm,
         linear_output,
-        threshold=_above_zero(options.threshold, "threshold"),
+        threshold=above_zero(options.threshold, "threshold"),
         stepmax=whole_number(options.stepmax, "stepmax", 1, MAX_STEPS),
         seed=whole_number(options.seed, "seed", -MAX_SEED, MAX_SEED),
-        time_limit=None if time_limit is None else _above_zero(time_limit, "time_limit"),
+        time_limit=None if time_limit is None else above_zero(time_limit, "time_limit"),
     )
+
+
+def read_hidden(given: Any) -> tuple[int, ...]:
+    """The units of each hidden layer; none for 0."""
+    layers = np.array(given, dtype=object, ndmin=1)
+    hidden = tuple(whole_number(units, "hidden", int(len(layers) > 1)) for units in layers)
+    return () if hidden == (0,) else hidden
 
 
 def read_scale(scale: Any) -> float:
     """The number of SDs that an input is divided by; 0 for no scaling."""
     if isinstance(scale, bool | np.bool_):
         return float(scale)
-    return _above_zero(scale, "scale, unless True or False,")
+    return above_zero(scale, "scale, unless True or False,")
 
 
-def _above_zero(value: Any, name: str) -> float:
+def above_zero(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
     return float(value)

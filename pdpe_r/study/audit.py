@@ -33,11 +33,14 @@ def audit(records: Records, scenarios: list[Scenario]) -> Section:
         exhibits += _shap_summaries(records, with_terms)
     text = (
         "The replication repeats the paper's method as it stands. This part measures some of its "
-        "choices on the same fits, where the truth is known. pdpe_r.explain and pdpe_r.two_stage "
-        "rest on none of them: they test pairs by calibrated score tests, report the four-corner "
-        "contrast, and take intervals from refits.",
+        "choices on the same fits, where the truth is known. pdpe_r.explain and "
+        "pdpe_r.estimate rest on none of them: they test pairs by calibrated tests, report the "
+        "four-corner contrast, and give intervals that include the noise of fitting.",
         "One setting needs no table: rprop- takes no learning rate, so the paper's two rates "
         "have no effect on its networks.",
+        "The paper's last paragraph says that importance scores are z-scored. Its methods and the "
+        "titles of its tables divide them by their absolute sum, which gives its printed values. "
+        "We read the remark as being about the diabetes features, and z-score those.",
     )
     return Section("Audit", text, exhibits=tuple(exhibits))
 
@@ -65,7 +68,6 @@ def _false_positives(records: Records, scenarios: list[Scenario]) -> list[Table]
         f"{_span(table['share_flagged'])}. It treats rows as independent evidence about one "
         "fitted network, and a model that is additive in log-odds is not additive in "
         f"probability. {INTERVALS}",
-        main=True,
     )
     return [exhibit] if len(table) else []
 
@@ -144,7 +146,6 @@ def _shap_summaries(records: Records, scenarios: list[Scenario]) -> list[Table |
             "into one score. The summary used here is inferred: of about a dozen candidates, it "
             "best gave the paper's one printed value and the symptoms that it describes, so "
             "agreement with those is not independent evidence.",
-            main=True,
         ),
         Chart(
             "audit_shap",

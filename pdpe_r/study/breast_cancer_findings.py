@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from pdpe_r.attribution.comparison import Comparison
 from pdpe_r.study.breast_cancer_network import CREDIT, WIDTHS
 from pdpe_r.study.findings import Chart, Claim, Section, Table, chart_frame
+from pdpe_r.study.noise import prediction_interval
 from pdpe_r.study.protocol import ALPHA
-from pdpe_r.study.records import summarise, t_quantile
+from pdpe_r.study.records import summarise
 
 PUBLISHED_ACCURACY = 97
 # Fewer splits than this decide no claim.
@@ -42,7 +42,6 @@ def breast_cancer_findings(
             "Breast cancer: accuracy on each split's test rows",
             rates,
             CREDIT,
-            main=True,
         ),
         Chart(
             "breast_cancer_leading",
@@ -66,7 +65,6 @@ def breast_cancer_findings(
             "breast_cancer_agreement",
             f"Breast cancer: agreement between methods ({over})",
             _agreement(comparisons),
-            main=True,
         ),
         Table(
             "breast_cancer_pairs",
@@ -102,7 +100,7 @@ def _text(first: Comparison, count: int, pairs: pd.DataFrame) -> tuple[str, ...]
 
 def _accuracy_claim(accuracy: pd.Series) -> Claim:
     count, mean = len(accuracy), accuracy.mean()
-    half = t_quantile(count) * accuracy.std() * np.sqrt(1 + 1 / count)
+    low, high = prediction_interval(accuracy, 100)
     return Claim(
         "breast_cancer_accuracy",
         "Breast cancer: test accuracy, %",
@@ -110,9 +108,9 @@ def _accuracy_claim(accuracy: pd.Series) -> Claim:
         f"mean of {count} splits, 95% prediction interval for one split",
         mean,
         f"The source's value lies in the interval, over {SPLITS} splits.",
-        bool(abs(PUBLISHED_ACCURACY - mean) <= half) if count >= SPLITS else None,
-        mean - half,
-        min(mean + half, 100),
+        bool(low <= PUBLISHED_ACCURACY <= high) if count >= SPLITS else None,
+        low,
+        high,
     )
 
 
@@ -121,13 +119,15 @@ def _worst_claim(by_kind: pd.DataFrame, method: str, label: str, count: int) -> 
     return Claim(
         f"breast_cancer_worst_{method}",
         f"Breast cancer: the ten 'worst' measurements matter most, by {label}",
-        "",
-        f"their share of absolute importance: mean of {count} splits, 95% interval",
+        "rank 1",
+        f"rank among three kinds, by share of absolute importance: mean of {count} splits, 95% "
+        "interval",
         worst[method],
         f"Over {SPLITS} splits, the interval lies above the next kind's share ({rival:.3f}).",
         bool(worst[f"{method}_low"] > rival) if count >= SPLITS else None,
         worst[f"{method}_low"],
         worst[f"{method}_high"],
+        found=f"rank {by_kind[method].rank(ascending=False)['worst']:.0f}",
     )
 
 

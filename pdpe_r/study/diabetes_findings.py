@@ -1,27 +1,22 @@
-"""The diabetes analysis: one split in full, as in the paper, and its claims over all splits."""
+"""The diabetes analysis: one split in full, as in the paper, and the spread over all splits."""
 
-from collections.abc import Iterator
-
-import numpy as np
 import pandas as pd
 
 from pdpe_r.study import diabetes
-from pdpe_r.study.findings import Chart, Claim, Section, Table, chart_frame
+from pdpe_r.study.diabetes_claims import PUBLISHED_RATES, PUBLISHED_TERMS, diabetes_claims
+from pdpe_r.study.findings import Chart, Section, Table, chart_frame
 from pdpe_r.study.protocol import DIABETES
-from pdpe_r.study.records import CHANGES, METHODS, PARTS, RATES, Records, of, t_quantile
-from pdpe_r.study.simulation_claims import NEAR, SHAP
+from pdpe_r.study.records import (
+    CHANGES,
+    METHODS,
+    NETWORK_RATES,
+    PARTS,
+    RATES,
+    Records,
+    of,
+    summarise,
+)
 from pdpe_r.study.simulation_exhibits import METHOD_NAMES, RELATIVE_AXIS
-
-PUBLISHED_RATES = {
-    "training_accuracy": 80.03,
-    "training_sensitivity": 70.12,
-    "training_specificity": 85.33,
-    "test_accuracy": 75.32,
-    "test_sensitivity": 70.37,
-    "test_specificity": 78.00,
-}
-PUBLISHED_FLAGGED, PAIRS = 20, 28
-PUBLISHED_TERMS = ["Pregnancies:Age", "Insulin:DiabetesPedigreeFunction"]
 
 
 def diabetes_findings(records: Records) -> tuple[Section, list[Table]]:
@@ -63,15 +58,14 @@ def diabetes_findings(records: Records) -> tuple[Section, list[Table]]:
             "diabetes_accuracy",
             f"Diabetes, split {shown}, stage one: the network's accuracy",
             pd.DataFrame(rates),
-            main=True,
         ),
+        _both_models(records),
         Table(
             "table_9",
             f"Diabetes, split {shown}, stage two: change in probability, and relative importance",
             terms[["term", *CHANGES, *METHODS]].reset_index(drop=True),
             "The first two columns are changes in probability for +1 SD. The last three are "
             "relative importance, with SHAP under the summary inferred for the paper.",
-            main=True,
         ),
         Chart(
             "figure_16",
@@ -83,7 +77,6 @@ def diabetes_findings(records: Records) -> tuple[Section, list[Table]]:
             "diabetes_terms",
             f"Diabetes: how often each product is kept, in {len(splits)} splits",
             kept.rename("splits").reset_index().assign(in_paper=kept.index.isin(PUBLISHED_TERMS)),
-            main=True,
         ),
     )
     supplement += [
@@ -99,103 +92,39 @@ def diabetes_findings(records: Records) -> tuple[Section, list[Table]]:
         ),
         Table("diabetes_splits", "Diabetes: every split whose first network converged", splits),
     ]
-    claims = (*_printed_numbers(splits), _kept_claim(kept, len(splits)), *_agreement(relative))
-    return Section("Diabetes", text, claims, exhibits), supplement
+    return Section("Diabetes", text, diabetes_claims(records, splits, kept), exhibits), supplement
 
 
 def _splits(records: Records) -> pd.DataFrame:
     fits = of(records.fits, DIABETES).query("stage == 1 and converged").set_index("replicate")
     kept = of(records.screen, DIABETES).query("kept").groupby("replicate")["term"].agg(", ".join)
     return (
-        fits[[f"{part}_{rate}" for part in PARTS for rate in RATES]]
+        fits[NETWORK_RATES]
         .assign(flagged=of(records.pairs, DIABETES).groupby("replicate")["flagged"].sum())
         .assign(kept=kept.reindex(fits.index, fill_value=""))
         .reset_index(names="split")
     )
 
 
+def _both_models(records: Records) -> Table:
+    fits = of(records.fits, DIABETES).query("stage == 1 and converged")
+    rates = pd.concat(
+        pd.DataFrame(
+            {"rate": name, "network": fits[name], "regression": fits[f"regression_{name}"]}
+        )
+        for name in NETWORK_RATES
+    ).eval("difference = network - regression")
+    table = summarise(rates, "rate", ["network", "regression", "difference"])
+    table.insert(0, "published_network", pd.Series(PUBLISHED_RATES) / 100)
+    return Table(
+        "diabetes_models",
+        f"Diabetes, stage one: the network beside the logistic regression, over {len(fits)} splits",
+        table.rename(lambda name: name.replace("_", " ").replace("auc", "AUC")).reset_index(),
+        "Means with 95% t intervals, which cover the choice of split and not of patients. The "
+        "paper rates both models, but its text gives only the network's figures, for one split.",
+    )
+
+
 def _kept_counts(records: Records) -> pd.Series:
     kept = of(records.screen, DIABETES).query("kept").groupby("term").size()
     return kept.sort_values(ascending=False, kind="stable")
-
-
-def _printed_numbers(splits: pd.DataFrame) -> Iterator[Claim]:
-    def compared(name: str, what: str, printed: str, ours: pd.Series, most: int) -> Claim:
-        half = t_quantile(len(ours)) * ours.std() * np.sqrt(1 + 1 / len(ours))
-        low, high = np.clip([ours.mean() - half, ours.mean() + half], 0, most)
-        return Claim(
-            f"diabetes_{name}",
-            f"Diabetes: {what}",
-            printed,
-            "mean, 95% prediction interval for one split",
-            ours.mean(),
-            "The paper's value lies in the interval.",
-            None if np.isnan(half) else low <= float(printed) <= high,
-            low,
-            high,
-        )
-
-    for name, value in PUBLISHED_RATES.items():
-        what = f"{name.replace('_', ' ')}, %"
-        yield compared(name, what, f"{value:.2f}", 100 * splits[name], 100)
-    what = f"pairs flagged, of {PAIRS}"
-    yield compared("flagged", what, str(PUBLISHED_FLAGGED), splits["flagged"], PAIRS)
-
-
-def _kept_claim(kept: pd.Series, splits: int) -> Claim:
-    counts = kept.reindex(PUBLISHED_TERMS, fill_value=0)
-    rival = max(kept.drop(PUBLISHED_TERMS, errors="ignore"), default=0)
-    return Claim(
-        "diabetes_terms",
-        "Diabetes: the products kept for stage two",
-        ", ".join(PUBLISHED_TERMS),
-        f"splits, of {splits}, that keep the rarer of the two",
-        int(counts.min()),
-        f"Both are kept more often than any other product (here at most {rival} splits).",
-        counts.min() > rival,
-    )
-
-
-def _agreement(relative: pd.DataFrame) -> Iterator[Claim]:
-    def over_splits(key: str, statement: str, what: str, rule: str, ours: pd.Series) -> Claim:
-        low, median, high = ours.quantile([0.025, 0.5, 0.975])
-        word, limit = rule.split()
-        return Claim(
-            f"diabetes_{key}",
-            f"Diabetes: {statement}",
-            "",
-            f"{what}: median, central 95% of splits",
-            median,
-            f"The median is {rule}.",
-            median < float(limit) if word == "below" else median > float(limit),
-            low,
-            high,
-        )
-
-    split = relative["replicate"]
-
-    def gap(one: str, other: str) -> pd.Series:
-        return (relative[one] - relative[other]).abs().groupby(split).mean()
-
-    ranks = relative[["regression", "pdpe"]].abs().groupby(split).rank()
-    yield over_splits(
-        "tracks",
-        "the network's changes in probability track the regression's",
-        "mean gap over terms",
-        f"below {NEAR}",
-        gap(*CHANGES),
-    )
-    yield over_splits(
-        "pdpe_closer",
-        f"PDPE is closer to the regression than {SHAP} is",
-        "PDPE's mean gap in relative importance, over SHAP's",
-        "below 1",
-        gap("pdpe", "regression") / gap("shap", "regression"),
-    )
-    yield over_splits(
-        "ranks",
-        "PDPE's ranks are consistent with the regression's",
-        "rank correlation",
-        "above 0.9",
-        ranks["pdpe"].groupby(split).corr(ranks["regression"]),
-    )

@@ -16,7 +16,7 @@ class Claim:
 
     key: str
     statement: str
-    # As printed in the source; empty if it prints no number.
+    # As printed in the source or, where it gives only words, what they mean in the terms of `ours`.
     published: str
     # What `ours` is, and what `low` and `high` span.
     measure: str
@@ -26,6 +26,10 @@ class Claim:
     holds: bool | None
     low: float = nan
     high: float = nan
+    # Our result in the form of `published`, where that is more than a number.
+    found: str = ""
+    # The verdict that the replicates give beyond their own noise, if any: see `noise`.
+    beyond_noise: bool | None = None
 
     @property
     def verdict(self) -> str:
@@ -46,8 +50,6 @@ class Table:
     title: str
     frame: pd.DataFrame
     note: str = ""
-    # Main tables are also printed in the terminal.
-    main: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +96,14 @@ class Section:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        exhibits = (
-            (Chart if "axis" in each else Table)(**each | {"frame": pd.DataFrame(each["frame"])})
-            for each in stored["exhibits"]
-        )
+        exhibits = map(_exhibit, stored["exhibits"])
         claims = tuple(Claim(**claim) for claim in stored["claims"])
         text, left_out = tuple(stored["text"]), tuple(stored["left_out"])
         return cls(stored["title"], text, claims, tuple(exhibits), left_out)
+
+
+def _exhibit(stored: dict[str, Any]) -> Table | Chart:
+    names, frame = (stored["key"], stored["title"]), pd.DataFrame(stored["frame"])
+    if "axis" in stored:
+        return Chart(*names, frame, stored["axis"], stored["kind"])
+    return Table(*names, frame, stored["note"])

@@ -29,19 +29,19 @@ class StudyFolder:
         # Stored results that could not be read, and so are computed again.
         self.damaged: list[str] = []
 
-    def load(self, key: str) -> Any | None:
-        """A task's stored result, or None if it has to be computed."""
-        file = self.path / "replicates" / f"{key}.json"
+    def load(self, name: str) -> Any | None:
+        """The result stored as `name`, "subfolder/key", or None if it has to be computed."""
+        file = self.path / f"{name}.json"
         if not file.exists():
             return None
         document = _read(file)
-        if document.get("key") != key or "result" not in document:
-            self.damaged.append(key)
+        if document.get("key") != file.stem or "result" not in document:
+            self.damaged.append(file.stem)
             return None
         return document["result"]
 
-    def store(self, key: str, result: Any) -> None:
-        self.write_document(f"replicates/{key}.json", {"key": key, "result": result})
+    def store(self, name: str, result: Any) -> None:
+        self.write_document(f"{name}.json", {"key": Path(name).name, "result": result})
 
     def write_document(self, name: str, content: dict[str, Any]) -> None:
         with self.staged() as stage:
@@ -95,6 +95,13 @@ def open_folder(path: Path, settings: dict[str, Any]) -> Iterator[StudyFolder]:
         yield folder
 
 
+def stored_settings(path: Path) -> dict[str, Any]:
+    """Those of the study in `path`; empty if there is none, or they are damaged."""
+    with _writing(path):
+        stored = _read(path / MANIFEST).get("settings") if (path / MANIFEST).exists() else None
+    return stored if isinstance(stored, dict) else {}
+
+
 def _disown_if_unused(path: Path) -> None:
     """A run that stored nothing must not bar the next one from choosing other settings."""
     if all(entry.name in (LOCK, MANIFEST) for entry in path.glob("*")):
@@ -108,8 +115,7 @@ def _check_owner(path: Path, settings: dict[str, Any]) -> None:
         if any(entry.name not in (LOCK, PARTIAL) for entry in path.glob("*")):
             raise InputError(f"{path} holds files that are not a study's. Choose a new folder.")
         return
-    stored = _read(path / MANIFEST).get("settings")
-    if not isinstance(stored, dict):
+    if not (stored := stored_settings(path)):
         raise InputError(
             f"{path / MANIFEST} is damaged, so the folder's settings are unknown. "
             "Choose a new folder."

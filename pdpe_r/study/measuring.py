@@ -12,6 +12,7 @@ from pdpe_r.analysis.explaining import explain
 from pdpe_r.analysis.products import add_products
 from pdpe_r.attribution.shapley_values import shapley
 from pdpe_r.errors import ConvergenceError, InputError, PdpeError
+from pdpe_r.networks.dense_estimator import DenseEstimator
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.logistic import fit_logistic
 from pdpe_r.networks.network import Network, fit_network
@@ -24,12 +25,20 @@ Fit = dict[str, Any]
 Result = TypeVar("Result")
 
 REPLAY_TOLERANCE = 1e-12
+# A stored fit's names for the columns of `interactions`.
+PAIR_COLUMNS = {
+    "joint": "joint",
+    "four_corner": "estimate",
+    "contrast": "paper_contrast",
+    "t": "paper_t",
+    "p": "paper_p",
+}
 
 
-def measure_replicate(
-    settings: Settings, scenario: Scenario, replicate: int, pairs: Sequence[str] | None
-) -> list[Fit]:
-    """Stage one, or stage two with the products of `pairs`."""
+def replicate_data(
+    settings: Settings, scenario: Scenario, replicate: int
+) -> tuple[Fit, pd.DataFrame, pd.Series]:
+    """What names the replicate's first fit, then X and y."""
     seed = scenario.seed + replicate
     x = simulate(scenario, seed=seed, engine=settings.engine)
     y = x.pop("Y")
@@ -38,7 +47,33 @@ def measure_replicate(
             f"In replicate {replicate} of scenario {scenario.name}, {constant[0]} takes one value "
             "only. Raise n, or make the outcome less one-sided."
         )
-    fit: Fit = {"dataset": scenario.name, "replicate": replicate, "seed": seed}
+    return {"dataset": scenario.name, "replicate": replicate, "seed": seed, "stage": 1}, x, y
+
+
+def split_data(settings: Settings, split: int) -> tuple[Fit, pd.DataFrame, pd.Series]:
+    """The same for the training rows of one split of the diabetes data."""
+    seed, (x, y) = diabetes.SEED + split, diabetes.prepared_diabetes()
+    rows = choose_engine(settings.engine).split(y.to_numpy(float), diabetes.TRAINING_SHARE, seed)
+    fit = {"dataset": protocol.DIABETES, "replicate": split, "seed": seed, "stage": 1}
+    return fit, x.iloc[rows], y.iloc[rows]
+
+
+def split_rates(settings: Settings, model: DenseEstimator, training: pd.Index) -> dict[str, float]:
+    """A model's accuracy on the diabetes data's training rows, and on the others."""
+    x, y = diabetes.prepared_diabetes()
+    engine, inside = choose_engine(settings.engine), y.index.isin(training)
+    found: dict[str, float] = {}
+    for part, rows in (("training", inside), ("test", ~inside)):
+        rates = engine.accuracy(y[rows].to_numpy(float), model.predict_proba(x[rows])[:, 1])
+        found |= {f"{part}_{name}": float(rate) for name, rate in asdict(rates).items()}
+    return found
+
+
+def measure_replicate(
+    settings: Settings, scenario: Scenario, replicate: int, pairs: Sequence[str] | None
+) -> list[Fit]:
+    """Stage one, or stage two with the products of `pairs`."""
+    fit, x, y = replicate_data(settings, scenario, replicate)
     fit["stage"] = 1 if pairs is None else 2
     x = _with_products(x, pairs or ())
     if network := _measure_network(fit, x, y, settings, protocol.SIMULATION_STOP):
@@ -52,20 +87,13 @@ def measure_replicate(
 
 def measure_split(settings: Settings, split: int) -> list[Fit]:
     """Both stages on one split of the diabetes data; stage one alone if it does not converge."""
-    engine, seed = choose_engine(settings.engine), diabetes.SEED + split
-    all_x, all_y = diabetes.prepared_diabetes()
-    training = all_y.index.isin(engine.split(all_y.to_numpy(float), diabetes.TRAINING_SHARE, seed))
-    x, y = all_x[training], all_y[training]
-    first: Fit = {"dataset": protocol.DIABETES, "replicate": split, "seed": seed, "stage": 1}
+    first, x, y = split_data(settings, split)
     second = first | {"stage": 2}
 
     network = _measure_network(first, x, y, settings, protocol.DIABETES_STOP)
     if network is None:
         return [first]
-    for part, rows in (("training", training), ("test", ~training)):
-        probability = network.predict_proba(all_x[rows])[:, 1]
-        rates = asdict(engine.accuracy(all_y[rows].to_numpy(float), probability))
-        first |= {f"{part}_{name}": float(rate) for name, rate in rates.items()}
+    first |= split_rates(settings, network, x.index)
 
     screened = zip(first["pairs"]["pair"], first["pairs"]["p"], strict=True)
     flagged = [pair for pair, p in screened if p < ALPHA]
@@ -100,7 +128,7 @@ def _measure_network(
         return None
     regression = fit_logistic(x, y, settings.engine)
     pairs = "all" if fit["stage"] == 1 else None
-    result, seconds = _timed(lambda: explain(network, x, pairs=pairs, progress=False, jobs=1))
+    result, seconds = timed(lambda: explain(network, x, pairs=pairs, progress=False, jobs=1))
     benchmark = explain(regression, x, pairs=None, progress=False, jobs=1)
     fit.update(converged=True, steps=int(network.steps), rows=len(x), pdpe_seconds=seconds)
     fit["terms"] = _lists(
@@ -114,11 +142,7 @@ def _measure_network(
         found = result.interactions
         fit["pairs"] = _lists(
             pair=found["feature_1"] + ":" + found["feature_2"],
-            joint=found["joint"],
-            four_corner=found["estimate"],
-            contrast=found["paper_contrast"],
-            t=found["paper_t"],
-            p=found["paper_p"],
+            **{ours: found[theirs] for ours, theirs in PAIR_COLUMNS.items()},
         )
     return network
 
@@ -135,10 +159,10 @@ def _measure_shapley(
             network, rows, x, "iml", seed, samples=samples, engine=engine, jobs=1, progress=False
         )
 
-    result, fit["replay_seconds"] = _timed(lambda: run(x, "native"))
+    result, fit["replay_seconds"] = timed(lambda: run(x, "native"))
     count = len(x) if settings.iml_rows == "all" else min(settings.iml_rows, len(x))
     if count:
-        real, seconds = _timed(lambda: run(x.iloc[:count], "r"))
+        real, seconds = timed(lambda: run(x.iloc[:count], "r"))
         difference = float(np.abs(real.values - result.values.iloc[:count]).to_numpy().max())
         if not difference <= REPLAY_TOLERANCE:
             raise PdpeError(
@@ -166,7 +190,7 @@ def _lists(**columns: Any) -> dict[str, list[Any]]:
     return {name: values.tolist() for name, values in columns.items()}
 
 
-def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """Processor time of this thread, which other workers on the machine do not inflate."""
     started = thread_time()
     return work(), thread_time() - started

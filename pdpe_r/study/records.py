@@ -15,12 +15,17 @@ CHANGES = ["regression_change", "network_change"]
 SHAP_SUMMARIES = ["shap", "shap_fair", "shap_mean", "shap_cases", "shap_square", "shap_variance"]
 RATES = ["accuracy", "sensitivity", "specificity", "auc"]
 PARTS = ["training", "test"]
+NETWORK_RATES = [f"{part}_{rate}" for part in PARTS for rate in RATES]
+REGRESSION_RATES = [f"regression_{name}" for name in NETWORK_RATES]
 
+FitName = tuple[str, int, int]
 _KEYS = ["dataset", "stage", "replicate"]
 _FIT_NUMBERS = [
     *("steps", "rows", "pdpe_seconds", "replay_seconds"),
     *("iml_rows", "iml_seconds", "iml_difference"),
-    *(f"{part}_{rate}" for part in PARTS for rate in RATES),
+    *("strict_steps", "strict_failed", "r_pdpe_seconds", "r_pdpe_alone_seconds", "r_iml_seconds"),
+    *NETWORK_RATES,
+    *REGRESSION_RATES,
 ]
 _TERM_NUMBERS = [
     *("regression", "regression_change", "pdpe", "pdpe_row_error", "true_change"),
@@ -68,6 +73,10 @@ class Records:
         """The pairs that a scenario's stage two adds."""
         summary = self.pair_summary(dataset)
         return summary.index[summary["selected"]].tolist()
+
+
+def fit_name(fit: dict[str, Any]) -> FitName:
+    return fit["dataset"], fit["stage"], fit["replicate"]
 
 
 def of(frame: pd.DataFrame, dataset: str) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from pdpe_r.report.page import render_page
-from pdpe_r.report.tables import print_table, to_latex, write_csv
+from pdpe_r.report.tables import to_latex, write_csv
 from pdpe_r.results.style import figure_bytes
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.study import report_text as study_text
@@ -48,21 +48,3 @@ def _render(chart: Chart) -> dict[str, bytes]:
     # The layout is settled now, and working it out again would cost as much as drawing.
     figure.set_layout_engine("none")
     return files | {kind: figure_bytes(figure, kind) for kind in ("pdf", "svg")}
-
-
-def print_study(result: Replication) -> None:
-    """The main tables without their intervals, then the verdicts."""
-    for section in result.sections:
-        tables = [each for each in section.exhibits if isinstance(each, Table) and each.main]
-        if tables:
-            print(f"== {section.title} ==", *section.text, "", sep="\n")
-        for table in tables:
-            frame, title = table.frame, study_text.caption(table)
-            if len(frame) > study_text.LONG_TABLE and any(study_text.row_marks(frame)):
-                frame = study_text.marked_rows(frame)
-                title += f" ({len(frame)} marked rows of {len(table.frame)})"
-            print_table(study_text.readable(frame, intervals=False), title)
-    if claims := [claim for section in result.sections for claim in section.claims]:
-        print_table(study_text.claims_table(claims), "Claims")
-    for note in result.notes:
-        print(note)

@@ -1,7 +1,6 @@
 """A study's tables and claims as people read them."""
 
 import re
-from collections.abc import Sequence
 
 import pandas as pd
 from pandas.api import types
@@ -9,9 +8,10 @@ from pandas.api import types
 from pdpe_r.results.text import format_cell, format_p
 from pdpe_r.study.findings import Chart, Claim, Table
 
-# A longer table is cut down to its marked rows in the terminal, and folded in the page.
+# A longer table is folded in the page, but for its marked rows.
 LONG_TABLE = 30
 _WORDS = {"pdpe": "PDPE", "shap": "SHAP", "lime": "LIME", "auc": "AUC", "sd": "SD", "ms": "(ms)"}
+_WORDS["r"] = "R"
 _LOWER_CASE = ("p", "t", "n")
 
 
@@ -21,7 +21,7 @@ def caption(exhibit: Table | Chart) -> str:
     return f"{number[1].title()} {number[2].upper()}. {exhibit.title}" if number else exhibit.title
 
 
-def readable(frame: pd.DataFrame, *, intervals: bool = True) -> pd.DataFrame:
+def readable(frame: pd.DataFrame) -> pd.DataFrame:
     """Numbers at fixed digits with their intervals, then one column of ranks and one of marks."""
     columns = {}
     for name, values in frame.items():
@@ -29,7 +29,7 @@ def readable(frame: pd.DataFrame, *, intervals: bool = True) -> pd.DataFrame:
         if end in ("low", "high", "rank", "differs") and stem in frame:
             continue
         text = _formatted(values)
-        if intervals and f"{name}_low" in frame:
+        if f"{name}_low" in frame:
             low, high = (_formatted(frame[f"{name}_{end}"], values) for end in ("low", "high"))
             text = _joined(text, low, high)
         columns[_heading(str(name))] = text
@@ -56,16 +56,13 @@ def marked_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[[bool(mark) for mark in row_marks(frame)]]
 
 
-def our_value(claim: Claim) -> str:
-    if pd.isna(claim.low) and float(claim.ours).is_integer():
-        return f"{claim.ours:,.0f}"
+def our_value(claim: Claim, *, interval: bool = True) -> str:
+    """In the form of the published value."""
     ours, low, high = _formatted(pd.Series([claim.ours, claim.low, claim.high], dtype=float))
-    return _joined([ours], [low], [high])[0]
-
-
-def claims_table(claims: Sequence[Claim]) -> pd.DataFrame:
-    rows = [(each.verdict, each.statement, each.published, our_value(each)) for each in claims]
-    return pd.DataFrame(rows, columns=["Verdict", "Claim", "Published", "Ours"])
+    value = _joined([ours], [low], [high])[0] if interval else ours
+    if claim.found and interval and low:
+        return f"{claim.found}: {value}"
+    return claim.found or value
 
 
 def _heading(name: str) -> str:
@@ -80,6 +77,8 @@ def _formatted(values: pd.Series, like: pd.Series | None = None) -> list[str]:
         return [str(value) for value in values]
     if not types.is_float_dtype(values):
         return [format_cell(value) for value in values.astype(object)]
+    if name == "largest_difference":
+        return [f"{x:.0e}" if x else "0" for x in values]
     largest = (values if like is None else like).abs().max()
     decimals = 4 if largest < 10 else 2 if largest < 1000 else 0
     is_p = name == "p" or name.endswith("_p")

@@ -10,6 +10,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
 from pdpe_r.study.findings import Chart, Section, Table
 from pdpe_r.study.records import Records
+from pdpe_r.study.report_text import our_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +25,7 @@ class Replication:
     sections: tuple[Section, ...]
     # What a reader must know before the verdicts.
     notes: tuple[str, ...]
+    what_r_did: str
     records: Records
     record: Mapping[str, Any]
 
@@ -31,7 +33,8 @@ class Replication:
     def claims(self) -> pd.DataFrame:
         claims = [claim for section in self.sections for claim in section.claims]
         rows = [[each.key, *(getattr(each, name) for name in CLAIM_COLUMNS)] for each in claims]
-        return pd.DataFrame(rows, columns=["claim", *CLAIM_COLUMNS])
+        table = pd.DataFrame(rows, columns=["claim", *CLAIM_COLUMNS])
+        return table.assign(found=[our_value(each) for each in claims])
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

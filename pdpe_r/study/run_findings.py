@@ -1,51 +1,11 @@
-"""Facts about the run itself: its timings, its fits, and what ran where."""
+"""Facts about the run itself: its fits, and what ran where."""
 
 import pandas as pd
 
 from pdpe_r.study import diabetes, protocol
-from pdpe_r.study.findings import Claim, Section, Table
+from pdpe_r.study.findings import Section, Table
 from pdpe_r.study.protocol import DIABETES, Settings
-from pdpe_r.study.records import Records
 from pdpe_r.study.runner import Run
-
-
-def timings(records: Records) -> tuple[Table, Claim]:
-    """Table 8, and the claim that PDPE is the faster."""
-    fits = records.fits
-    pdpe = (fits["pdpe_seconds"] / fits["rows"]).where(fits["stage"] == 1)
-    per_row = pd.DataFrame(
-        {
-            "pdpe": pdpe,
-            "shap_iml": fits["iml_seconds"] / fits["iml_rows"],
-            "shap_replay": fits["replay_seconds"] / fits["rows"],
-        }
-    )
-    used_iml = per_row["shap_iml"].notna().any()
-    table = 1000 * per_row.groupby(fits["dataset"], sort=False).median()
-    ratios = (table["shap_iml"] / table["pdpe"]).dropna()
-    ratio = ratios.median()
-    return (
-        Table(
-            "table_8",
-            "Processor time for one row, in milliseconds",
-            table.dropna(axis=1, how="all").add_suffix("_ms").reset_index(),
-            "Medians over fits. PDPE runs in numpy and covers all features and all pairs. The "
-            "replay is compiled code that returns iml's values"
-            + (", and iml's time includes its set-up." if used_iml else "; iml did not run."),
-            main=True,
-        ),
-        Claim(
-            "pdpe_faster",
-            "PDPE takes less time than SHAP",
-            "",
-            "time of iml over PDPE's: median, range over data sets",
-            ratio,
-            "The median is above 1. Only a run in which iml itself ran decides.",
-            ratio > 1,
-            ratios.min(),
-            ratios.max(),
-        ),
-    )
 
 
 def run_section(run: Run, settings: Settings) -> Section:
@@ -76,7 +36,28 @@ def run_section(run: Run, settings: Settings) -> Section:
     if len(failed):
         frame = failed.astype({"steps": int}).reset_index(drop=True)
         tables.append(Table("not_converged", "Networks that did not converge", frame))
+    if len(run.agreement):
+        note = "Differences are relative for numbers above 1. One above 1e-8 stops the run."
+        tables.insert(0, Table("confirmed_in_r", "What R confirmed", run.agreement, note))
     return Section("This run", tuple(_settings_in_words(settings)), exhibits=(*tables, software))
+
+
+def what_r_did(run: Run, settings: Settings) -> str:
+    """In a sentence or two; empty for a study that has no part in R."""
+    if run.records.fits.empty:
+        return ""
+    if settings.engine == "r":
+        return "R drew the data and fitted every network and regression."
+    if not settings.confirmed:
+        return "R did not run. With R installed, the engine 'auto' has it confirm these numbers."
+    fits, count = run.repeated.fits, settings.confirmed
+    first = "replicate" if count == 1 else f"{count} replicates"
+    return (
+        f"R confirmed the first {first} of each data set live: {len(fits)} networks with the same "
+        f"steps in neuralnet, {run.agreement['numbers'].sum():,} numbers within "
+        f"{run.agreement['largest_difference'].max():.0e}, and iml on {fits['iml_rows'].sum():,.0f} rows. "
+        "The native engine did the rest."
+    )
 
 
 def _what_ran_where(fits: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -108,8 +89,9 @@ def _settings_in_words(settings: Settings) -> list[str]:
     def network(stop: dict[str, float]) -> str:
         return "threshold {threshold:g} and stepmax {stepmax:,}".format(**settings.network(stop))
 
+    units = " and ".join(map(str, settings.hidden or [protocol.NETWORK["hidden"]]))
     text = [
-        "Each network has one layer of {hidden} logistic units and is trained by {algorithm} on "
+        f"Each network has {units} hidden logistic units and is trained by {{algorithm}} on "
         "cross-entropy, from set.seed({seed}). ".format(**protocol.NETWORK)
         + f"Shapley values take {protocol.SHAPLEY_SAMPLES} samples a row, from the data's seed "
         f"plus {protocol.SHAPLEY_SEED_OFFSET:,}."

@@ -1,127 +1,85 @@
 """Run the tasks that a folder still lacks, storing each result as it arrives."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from operator import call
 from typing import Any
 
 import pandas as pd
 
-from pdpe_r.errors import MissingDependencyError
-from pdpe_r.networks.engines import choose_engine
-from pdpe_r.runtime import provenance
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
-from pdpe_r.study import measuring
+from pdpe_r.runtime.scheduling import Workers
+from pdpe_r.study.confirmation import confirm
 from pdpe_r.study.findings import Section
 from pdpe_r.study.folder import StudyFolder
-from pdpe_r.study.protocol import DIABETES, Settings
-from pdpe_r.study.records import Records
-from pdpe_r.study.scenarios import Scenario
-
-BREAST_CANCER = "breast-cancer"
-
-# Each task by its key, which also names its file.
-Tasks = dict[str, Callable[[], dict[str, Any]]]
+from pdpe_r.study.measuring import Fit
+from pdpe_r.study.protocol import BREAST_CANCER, Settings
+from pdpe_r.study.records import FitName, Records, fit_name
+from pdpe_r.study.tasks import IN_R, REPLICATES, Task, first_stage, second_stage
 
 
 @dataclass(frozen=True)
 class Run:
     records: Records
     breast_cancer: Section | None
+    # The fits that R repeated, and how closely each part of its work agreed.
+    repeated: Records
+    agreement: pd.DataFrame
     # Every version of each piece of software that some task ran on.
     versions: dict[str, str]
+    # Of the tasks in replicates/.
     computed: int
     resumed: int
 
 
-def run_study(
-    settings: Settings,
-    folder: StudyFolder,
-    jobs: int | None,
-    scheduler: str | None,
-    progress: bool | None,
-) -> Run:
-    numbers = range(1, settings.replicates + 1)
-    two_staged = [scenario for scenario in settings.scenarios if scenario.interactions]
-    first: Tasks = {}
-    if settings.includes(BREAST_CANCER):
-        first[BREAST_CANCER] = partial(_breast_cancer, settings)
-    # Replicate by replicate, so that the time left is judged from a fair mix of tasks.
-    for number in numbers:
-        if settings.includes(DIABETES):
-            first[f"{DIABETES}_{number:03}"] = partial(
-                _fits, measuring.measure_split, settings, number
-            )
-        for scenario in settings.scenarios:
-            first |= _replicate_task(settings, scenario, number, None)
+def run_study(settings: Settings, folder: StudyFolder, workers: Workers) -> Run:
+    first = list(first_stage(settings))
+    # Stage two's files have the same names, whichever pairs stage one selects.
+    tasks = [*first, *second_stage(settings, lambda _: ())]
+    results = {task.name: found for task in tasks if (found := folder.load(task.name)) is not None}
+    own = [task.name for task in tasks if task.subfolder == REPLICATES]
+    resumed = sum(name in results for name in own)
 
-    keys = [*first, *(_key(scenario, number, 2) for scenario in two_staged for number in numbers)]
-    results = {key: result for key in keys if (result := folder.load(key)) is not None}
-    resumed = len(results)
+    with progress_bar("Replicating", len(tasks) - len(results), workers.progress) as advance:
 
-    with progress_bar("Replicating", len(keys) - resumed, progress) as advance:
-
-        def complete(tasks: Tasks) -> Records:
-            missing = [key for key in tasks if key not in results]
-            work = [tasks[key] for key in missing]
-            with closing(run_tasks(call, work, jobs=jobs, scheduler=scheduler)) as finished:
+        def complete(stage: list[Task]) -> tuple[Records, Records, pd.DataFrame]:
+            missing = [task for task in stage if task.name not in results]
+            where: dict[str, Any] = {"jobs": workers.jobs, "scheduler": workers.scheduler}
+            with closing(run_tasks(call, missing, **where)) as finished:
                 for position, result in finished:
-                    key = missing[position]
-                    results[key] = result
+                    results[missing[position].name] = result
                     # What was left out is tried again next time, when its packages may be there.
                     if not result.get("section", {}).get("left_out"):
-                        folder.store(key, result)
-                    advance(detail=f"{len(results)} of {len(keys)} tasks")
-            return Records(fit for key in keys for fit in results.get(key, {}).get("fits", ()))
+                        folder.store(missing[position].name, result)
+                    advance(detail=f"{len(results)} of {len(tasks)} tasks")
+            done.extend(stage)
+            fits = _fits((task for task in done if task.subfolder != IN_R), results)
+            in_r = list(_fits((task for task in done if task.subfolder == IN_R), results).values())
+            return Records(fits.values()), Records(in_r), confirm(fits, in_r)
 
-        records = complete(first)
-        second: Tasks = {}
-        for scenario in two_staged:
-            pairs = records.selected_pairs(scenario.name)
-            for number in numbers:
-                second |= _replicate_task(settings, scenario, number, pairs)
-        if second:
-            records = complete(second)
+        done: list[Task] = []
+        records, repeated, agreement = complete(first)
+        if second := list(second_stage(settings, records.selected_pairs)):
+            records, repeated, agreement = complete(second)
 
-    section = results.get(BREAST_CANCER, {}).get("section")
+    section = results.get(f"{REPLICATES}/{BREAST_CANCER}", {}).get("section")
     return Run(
-        records,
-        Section.from_dict(section) if section else None,
-        _merged_versions([results[key]["versions"] for key in keys]),
-        computed=len(keys) - resumed,
+        *(records, Section.from_dict(section) if section else None, repeated, agreement),
+        _merged_versions([results[task.name]["versions"] for task in tasks]),
+        computed=len(own) - resumed,
         resumed=resumed,
     )
 
 
-def _key(scenario: Scenario, number: int, stage: int) -> str:
-    return f"{scenario.name}_{number:03}_stage{stage}"
-
-
-def _replicate_task(
-    settings: Settings, scenario: Scenario, number: int, pairs: list[str] | None
-) -> Tasks:
-    task = partial(_fits, measuring.measure_replicate, settings, scenario, number, pairs)
-    return {_key(scenario, number, 1 if pairs is None else 2): task}
-
-
-def _fits(measure: Callable[..., Any], settings: Settings, *arguments: Any) -> dict[str, Any]:
-    fits = measure(settings, *arguments)
-    return {"fits": fits, "versions": provenance.record(choose_engine(settings.engine))["versions"]}
-
-
-def _breast_cancer(settings: Settings) -> dict[str, Any]:
-    try:
-        from pdpe_r.study.breast_cancer import run_breast_cancer
-
-        section = run_breast_cancer(settings.quick)
-    except MissingDependencyError as error:
-        if settings.study == BREAST_CANCER:
-            raise
-        section = Section("Breast cancer", left_out=(f"The breast-cancer study. {error}",))
-    return {"section": section.to_dict(), "versions": provenance.record(None)["versions"]}
+def _fits(tasks: Iterable[Task], results: dict[str, Any]) -> dict[FitName, Fit]:
+    """Each fit, with the fields that all its tasks give it."""
+    fits: dict[FitName, Fit] = {}
+    for task in tasks:
+        for fit in results[task.name].get("fits", ()):
+            fits.setdefault(fit_name(fit), {}).update(fit)
+    return fits
 
 
 def _merged_versions(of_each_task: list[dict[str, str]]) -> dict[str, str]:

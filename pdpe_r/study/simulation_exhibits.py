@@ -89,7 +89,6 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
             _labelled(pairs, scenario),
             "The contrast is the joint effect less the two main effects; p is from a t-test over "
             f"rows. Stage two adds the pairs whose mean p is below 0.05. {INTERVALS}",
-            main=True,
         )
     if scenario.terms:
         table = importance(records, scenario)
@@ -98,12 +97,12 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
             f"{where}: relative importance",
             table.reset_index(),
             f"{INTERVALS} Ranks follow the order of the columns. Marks show where a term of the "
-            "true outcome differs from the regression in sign or in rank.",
-            main=True,
+            "true outcome differs from the regression in sign or in rank."
+            + _spurious(table, scenario),
         )
     else:
         raw = summarise(scores, "term", METHODS).reset_index()
-        yield Table(_key("table_scores", scenario), f"{where}: raw scores", raw, INTERVALS, True)
+        yield Table(_key("table_scores", scenario), f"{where}: raw scores", raw, INTERVALS)
     yield Chart(
         _key("figure_changes", scenario),
         f"{where}: change in probability",
@@ -126,6 +125,16 @@ def _main(records: Records, scenario: Scenario) -> Iterator[Table | Chart]:
             "Rank",
             "ranks",
         )
+
+
+def _spurious(table: pd.DataFrame, scenario: Scenario) -> str:
+    extra = table.index.difference([*scenario.columns, *scenario.interactions], sort=False)
+    if extra.empty:
+        return ""
+    return (
+        f" The outcome has no {', '.join(extra)}: the paper's test flags many such pairs, and only "
+        "a mean over enough replicates keeps them out of stage two."
+    )
 
 
 def _extra(records: Records, scenario: Scenario, replicates: int) -> Iterator[Table | Chart]:

@@ -49,6 +49,7 @@ paper_test <- function(joint, summed, largest_prediction) {
   contrast <- joint - summed
   # The t statistic ignores scale, so it would find a pattern in rounding errors.
   if (max(abs(contrast)) <= 1e-10 * largest_prediction) return(list(t = 0, p = 1))
+  if (length(contrast) < 2) return(list(t = NA_real_, p = NA_real_))
   # t.test refuses a difference that is the same in every row.
   standard_error <- stats::sd(contrast) / sqrt(length(contrast))
   if (standard_error < 10 * .Machine$double.eps * abs(mean(contrast))) {
@@ -84,11 +85,16 @@ pair_effects <- function(predict, data, moves = default_moves(data),
   }))
 }
 
-pdpe <- function(predict, data) {
+pdpe <- function(predict, data, moves = default_moves(data)) {
   list(
-    effects = main_effects(predict, data),
-    interactions = if (ncol(data) > 1) pair_effects(predict, data)
+    effects = main_effects(predict, data, moves),
+    interactions = if (ncol(data) > 1) pair_effects(predict, data, moves)
   )
+}
+
+#' `pdpe` for the mean of some networks, on the first `rows` of `data`, with the moves of them all.
+network_pdpe <- function(members, data, rows) {
+  pdpe(ensemble_predictor(members), utils::head(data, rows), default_moves(data))
 }
 
 #' Stage two's inputs: `data` with a column "a:b" for each pair c("a", "b"). It moves alone.
