@@ -18,7 +18,7 @@ REPLICATES = 50
 
 def one_replicate(name: str) -> list[str]:
     scenario = PAPER_SCENARIOS[name]
-    settings = make_settings("simulation", False, "native", None, None, None, None)
+    settings = make_settings("simulation")
 
     def measure(engine: str, iml_rows: int) -> list[dict]:
         chosen = replace(settings, engine=engine, iml_rows=iml_rows)

@@ -1,12 +1,17 @@
 """The verdict rules, on made-up fits where the right verdict is plain."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pdpe_r.study.audit import audit
-from pdpe_r.study.diabetes_findings import PUBLISHED_RATES, PUBLISHED_TERMS, diabetes_findings
+from pdpe_r.study.computing_findings import computing_section
+from pdpe_r.study.diabetes_claims import PUBLISHED_RATES, PUBLISHED_TERMS
+from pdpe_r.study.diabetes_findings import diabetes_findings
+from pdpe_r.study.noise import decided, strength, typical
+from pdpe_r.study.protocol import make_settings
 from pdpe_r.study.records import Records
 from pdpe_r.study.scenarios import PAPER_SCENARIOS
 from pdpe_r.study.simulation_claims import simulation_claims
@@ -23,11 +28,11 @@ AS_PUBLISHED = {
 }
 
 
-def fits(dataset, count=10, stage=1, p=(0.001, 0.5), extra=None, **scores):
-    generator = np.random.default_rng(0)
+def fits(dataset, count=100, stage=1, p=(0.001, 0.5), extra=None, noise=1e-3, seed=0, **scores):
+    generator = np.random.default_rng(seed)
     for replicate in range(1, count + 1):
         terms = {
-            name: (values + generator.normal(0, 1e-3, 10)).tolist()
+            name: (values + generator.normal(0, noise, 10)).tolist()
             for name, values in (AS_PUBLISHED | {"shap_mean": TRUTH} | scores).items()
         }
         pairs = {"pair": ["X1:X2", "X6:X7"], "p": list(p), "joint": [0.0, 0.001]}
@@ -36,7 +41,7 @@ def fits(dataset, count=10, stage=1, p=(0.001, 0.5), extra=None, **scores):
         yield keys | {"terms": {"term": TERMS} | terms, "pairs": pairs} | more
 
 
-def verdicts(name, count=10, **scores):
+def verdicts(name, count=100, **scores):
     claims = simulation_claims(Records(fits(name, count, **scores)), [PAPER_SCENARIOS[name]], count)
     return {claim.key: claim.verdict for claim in claims}
 
@@ -65,9 +70,49 @@ def test_each_departure_fails_its_claims(scores, failing):
     } == failing
 
 
-def test_one_replicate_cannot_decide_a_claim_about_intervals():
-    found = verdicts("2-1", 1)
-    assert [found[key] for key in ("x1_regression", "x1_shap", "shap_top")] == ["undecided"] * 3
+def test_one_replicate_decides_nothing():
+    assert set(verdicts("2-1", 1).values()) == {"undecided"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("name", ["1-1", "2-1"])
+def test_noise_in_a_few_replicates_fails_no_true_claim(name, seed):
+    truth = {key: values * (name == "2-1") for key, values in AS_PUBLISHED.items()}
+    found = verdicts(name, 3 + seed, noise=0.1, seed=seed, **truth)
+    assert "fails" not in found.values()
+    assert found["network_tracks"] == "undecided"
+
+
+def test_a_few_replicates_decide_what_is_plain():
+    found = verdicts("2-1", 5, pdpe=abs(TRUTH) / 4)
+    assert [found[key] for key in ("pdpe_signs", "pdpe_ranks", "shap_ranks")] == [
+        *("fails", "holds", "holds")
+    ]
+
+
+def test_a_pair_that_a_few_replicates_all_flag_may_be_chance():
+    assert verdicts("3-1", 5, p=(0.0, 0.0))["interaction_found"] == "undecided"
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_conditions_on_the_edge_are_seldom_decided(count):
+    draws = pd.DataFrame(np.random.default_rng(count).normal(size=(count, 1000)))
+    for scores in (strength(draws), [typical(1.96, draws[j]) for j in range(1000)]):
+        found = [decided(score) for score in scores]
+        assert found.count(True) < 40
+        assert found.count(False) < 6
+
+
+@pytest.mark.parametrize(
+    ("count", "failures", "verdict"), [(5, 1, "holds"), (5, 0, "undecided"), (100, 0, "fails")]
+)
+def test_one_network_that_does_not_converge_bears_the_paper_out(count, failures, verdict):
+    def extra(replicate):
+        return {"steps": 9, "strict_steps": 99, "strict_failed": replicate <= failures}
+
+    section = computing_section(Records(fits("2-1", count, extra=extra)), make_settings())
+    assert [claim.verdict for claim in section.claims] == ["undecided", verdict]
+    assert section.claims[1].found == f"{failures} of {count}"
 
 
 def test_null_scores_must_be_near_zero():
@@ -102,7 +147,7 @@ def test_the_audit_leaves_true_pairs_out_of_the_false_positives():
 )
 def test_diabetes_numbers_are_compared_with_the_spread_over_splits(shift, kept, verdict):
     def extra(split):
-        rates = {name: x / 100 + shift + split / 1000 for name, x in PUBLISHED_RATES.items()}
+        rates = {name: x / 100 + shift + split % 10 / 1000 for name, x in PUBLISHED_RATES.items()}
         return rates | {"screen": {"term": kept, "kept": [True, True]}}
 
     section, _ = diabetes_findings(Records(fits("diabetes", extra=extra)))

@@ -20,6 +20,7 @@ from pdpe_r import InputError, replicate
 from pdpe_r.runtime import parallel
 from pdpe_r.runtime.parallel import WorkerError, run_tasks
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 SMALL = Path(__file__).parent / "stored" / "small.toml"
 REPLICATES = 20
 OPTIONS = {"scenarios": SMALL, "replicates": REPLICATES, "stepmax": 20_000, "engine": "native"}
@@ -38,14 +39,6 @@ def stored(folder):
 
 def everything(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_figures_in_this_process():
-    """Drawing would take most of the time, and other tests look at figures."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pdpe_r.study.report._render", lambda chart: {"svg": b""})
-        yield
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import pytest
 from pdpe_r import InputError, Scenario, replicate
 from pdpe_r.study.folder import open_folder
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 STORED = Path(__file__).parent / "stored"
 # The settings of stored/study_v1, which every later release must open as it is.
 OPTIONS = {
@@ -40,6 +41,7 @@ def test_a_version_1_folder_opens_with_nothing_to_compute(folder):
     result = replicate(folder, **OPTIONS)
     assert (result.record["computed"], result.record["resumed"]) == (0, 7)
     assert "Breast" in " ".join(section.title for section in result.sections)
+    assert result.tables["diabetes_models"]["regression"].notna().all()
     assert expected.keys() == {"scores_small", "table_9"}
     for key, table in expected.items():
         found = pd.read_csv(folder / "tables" / f"{key}.csv")
@@ -51,6 +53,8 @@ def test_a_version_1_folder_opens_with_nothing_to_compute(folder):
     [
         ({"replicates": 3}, "replicates 2, not 3"),
         ({"stepmax": 50}, "stepmax None, not 50"),
+        ({"threshold": 0.01}, "threshold None, not 0.01"),
+        ({"hidden": (3, 2)}, r"hidden None, not \[3, 2\]"),
         ({"study": "simulation"}, "study all, not simulation"),
         ({"scenarios": Scenario("small", {"X1": 1})}, "other scenarios"),
     ],
@@ -80,7 +84,7 @@ def test_someone_elses_folder_or_file_is_left_alone(tmp_path):
 
 
 def test_bad_options_make_no_folder(tmp_path):
-    for options in ({"jobs": 0}, {"replicates": 0}):
+    for options in ({"jobs": 0}, {"replicates": 0}, {"hidden": -1}, {"engine": "julia"}):
         with pytest.raises(InputError):
             replicate(tmp_path / "new", **OPTIONS | options)
     assert not (tmp_path / "new").exists()
@@ -96,7 +100,10 @@ def test_a_run_that_stored_nothing_leaves_the_folder_free(tmp_path):
 def test_half_written_files_of_a_killed_run_are_never_published(tmp_path):
     (tmp_path / ".partial" / "replicates").mkdir(parents=True)
     (tmp_path / ".partial" / "replicates" / "a.json").write_text('{"vers')
-    with open_folder(tmp_path, {}) as opened:
-        opened.store("b", {"value": 0.1 + 0.2})
-        assert (opened.load("a"), opened.load("b")) == (None, {"value": 0.1 + 0.2})
+    with open_folder(tmp_path, {"replicates": 5}) as opened:
+        opened.store("replicates/b", {"value": 0.1 + 0.2})
+        assert (opened.load("replicates/a"), opened.load("replicates/b")) == (
+            None,
+            {"value": 0.1 + 0.2},
+        )
         assert opened.damaged == []

@@ -89,6 +89,22 @@ def test_tables_normalise_within_replicates_and_give_t_intervals(study):
     assert found.tolist() == pytest.approx(expected, rel=1e-10)
 
 
+def test_scores_are_divided_by_their_absolute_sum_and_not_z_scored(study):
+    scores = rows(study.records.scores("2-1", relative=True), "2-1", 1)["regression"]
+    assert scores.abs().sum() == pytest.approx(1)
+    # The paper prints 0.2609 for X1.
+    assert scores.iloc[0] == pytest.approx(0.2609, abs=0.05)
+    assert stats.zscore(scores.to_numpy())[0] > 1
+
+
+def test_failure_at_the_strict_threshold_is_judged_at_neuralnets_step_limit(study):
+    strict = of(study.records.fits, "2-1").set_index("replicate")
+    network, _ = network_for(*drawn("2-1", 2_100_001), threshold=0.01)
+    assert strict.loc[1, "strict_steps"] == network.steps > strict.loc[1, "steps"]
+    failed = study.records.fits.eval("strict_steps == 100_000").sum()
+    assert study.tables["convergence"]["strict_not_converged"].sum() == failed
+
+
 def test_stage_two_adds_the_pairs_with_a_small_mean_p(study):
     mean_p = of(study.records.pairs, "3-1").groupby("pair")["p"].mean()
     added = study.tables["table_6"]["term"][10:]
@@ -138,6 +154,19 @@ def test_diabetes_is_screened_and_explained_on_the_training_rows(splits):
     products = pd.DataFrame({pair: x[pair.split(":")].prod(axis=1) for pair in flagged})
     p = sm.Logit(y, sm.add_constant(x.join(products))).fit(disp=False).pvalues[products.columns]
     assert splits.tables["table_9"]["term"].tolist() == [*x.columns, *p.index[p < 0.05]]
+
+
+def test_the_regression_is_rated_on_the_networks_split(splits):
+    x, y = prepared_diabetes()
+    training = choose_engine("native").split(y.to_numpy(float), 0.9, 4_000_002)
+    x = sm.add_constant(x)
+    model = sm.Logit(y[training], x.iloc[training]).fit(disp=False)
+    right = (model.predict(x.drop(training)) > 0.5) == y.drop(training)
+    rates = splits.records.fits.query("stage == 1").set_index("replicate")
+    assert rates.loc[2, "regression_test_accuracy"] == pytest.approx(right.mean())
+    row = splits.tables["diabetes_models"].set_index("rate").loc["test accuracy"]
+    expected = [0.7532, *rates[["test_accuracy", "regression_test_accuracy"]].mean()]
+    assert row[["published_network", "network", "regression"]].tolist() == pytest.approx(expected)
 
 
 def test_a_fit_that_does_not_converge_is_counted_and_left_out(study):

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from pdpe_r import InputError, PdpeError, Scenario, replicate
+from pdpe_r import InputError, PdpeError, Scenario, fit_network, replicate, simulate
 from pdpe_r.attribution.iml_in_r import run_iml
 
 TINY = Scenario("tiny", {"X1": 1, "X2": -0.5}, {"X1:X2": 0.8}, n=20)
@@ -34,7 +34,7 @@ def plain_install(*arguments):
 def quick(tmp_path_factory):
     """The quick run of a plain install: no R and no extras."""
     folder = tmp_path_factory.mktemp("quick")
-    run = plain_install("--quick", "--replicates=3", "--out", folder)
+    run = plain_install("--quick", "--replicates=2", "--stepmax=20000", "--out", folder)
     assert (run.returncode, run.stderr) == (0, "")
     return folder, run.stdout
 
@@ -59,17 +59,26 @@ def test_every_table_and_figure_of_the_paper_is_written(quick):
         assert (folder / "figures" / f"figure_{number}.pdf").read_bytes().startswith(b"%PDF")
     claims = pd.read_csv(folder / "claims.csv")
     assert claims["claim"].is_unique
-    assert claims["published"].notna().sum() == 10
-    assert set(claims["verdict"]) <= {"holds", "fails", "undecided"}
+    assert claims["published"].notna().all()
+    assert set(claims["verdict"]) <= {"holds", "undecided"}
+    counts = claims[claims["published"].str.contains(" of ")]
+    assert len(counts) == 6
+    for published, ours, found in counts[["published", "ours", "found"]].to_numpy():
+        assert found == f"{ours:.0f} of {published.split()[-1]}"
 
 
-def test_the_terminal_shows_the_main_results_and_what_was_left_out(quick):
+def test_the_terminal_shows_every_verdict_on_one_screen(quick):
     folder, printed = quick
-    for number in range(1, 10):
-        assert f"Table {number}." in printed
-    for words in ("Sensitivity", "of 28 pairs", "keeps these terms", "provisional", "native"):
-        assert words in printed
-    assert re.search(r"Regression +PDPE +SHAP", printed.partition("Table 9.")[2])
+    *lines, last = printed.splitlines()
+    # With R and the breast-cancer study there are eight more.
+    assert len(lines) < 52
+    assert max(map(len, lines)) <= 80
+    assert last.endswith(str(folder / "report.html"))
+    verdicts = pd.read_csv(folder / "claims.csv")["verdict"].tolist()
+    assert re.findall("^(holds|fails|undecided) ", printed, re.M) == verdicts
+    assert re.search(r"X1's importance in 2-1, regression +0.2609 +0.2\d+\n", printed)
+    for words in ("2 of the paper's 100 replicates", "stepmax 20000", "R did not run"):
+        assert words in " ".join(lines)
     assert re.search(r"Left out: The breast-cancer study.*torch", printed)
     assert not (folder / "replicates" / "breast-cancer.json").exists()
 
@@ -112,10 +121,10 @@ def test_a_browser_draws_every_figure_and_nothing_spills(quick, tmp_path):
 
 def test_an_own_scenario_gets_tables_figures_and_verdicts():
     own = Scenario("mine", {"X1": 1, "X3": -0.7}, {"X1:X2": 0.8}, binary=["X3"], n=600)
-    result = replicate(scenarios=own, replicates=4, engine="native", jobs=1)
+    result = replicate(scenarios=own, replicates=6, engine="native", jobs=1)
     table = result.tables["scores_mine"].set_index("term")
     assert table.loc["X3", "pdpe"] < 0 < table.loc["X1:X2", "pdpe"]
-    assert result.claims.set_index("claim").loc["pdpe_signs", "verdict"] == "holds"
+    assert result.claims.set_index("claim").loc["pdpe_signs", "found"] == "3 of 3"
     assert "holds      In mine, PDPE's signs" in repr(result)
     dots = result.plot("scores_mine").axes[0].lines[2]
     assert (dots.get_label(), list(dots.get_xdata())) == ("PDPE", table["pdpe"].tolist())
@@ -131,6 +140,16 @@ def test_a_study_in_which_nothing_converges_says_so(tmp_path):
     assert "no split converged" in repr(replicate(study="diabetes", **options))
 
 
+@pytest.mark.parametrize("hidden", [0, 3, (3, 2)])
+def test_the_threshold_and_the_hidden_units_reach_the_networks(hidden):
+    options = {"threshold": 0.7, "hidden": hidden}
+    result = replicate(scenarios=TINY, replicates=1, engine="native", jobs=1, **options)
+    x = simulate(TINY, seed=TINY.seed + 1)
+    network = fit_network(x, x.pop("Y"), scale=False, **options)
+    assert result.records.fits["steps"][0] == network.steps
+    assert "threshold 0.7, not the paper's" in result.notes[0]
+
+
 def test_a_one_sided_outcome_is_named():
     lopsided = Scenario("lopsided", {"X1": 99}, {"X2:X2": 10_000}, binary=["X1"], n=20)
     with pytest.raises(InputError, match=r"replicate 1 of scenario lopsided, Y takes one value"):
@@ -141,8 +160,11 @@ def test_a_one_sided_outcome_is_named():
 @pytest.mark.parametrize(
     ("options", "through_iml"),
     [
-        ({"scenarios": ["1-2", "2-1"], "iml_rows": 1}, "iml on 2 of 2,000 rows, and a replay"),
-        ({"study": "diabetes", "iml_rows": 1}, "iml on 1 of 691 rows"),
+        (
+            {"scenarios": ["1-2", "2-1"], "iml_rows": 1, "threshold": 0.5, "stepmax": 2000},
+            "iml on 2 of 2,000 rows, and a replay",
+        ),
+        ({"study": "diabetes", "iml_rows": 1, "threshold": 0.2}, "iml on 1 of 691 rows"),
         ({"scenarios": TINY, "iml_rows": "all"}, "iml on 20 of 20 rows. On"),
     ],
 )

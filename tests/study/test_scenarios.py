@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pdpe_r import InputError, Scenario, simulate
-from pdpe_r.study.protocol import make_settings
+from pdpe_r import InputError, Scenario, replicate, simulate
 from pdpe_r.study.scenarios import PAPER_SCENARIOS, read_scenarios
 
 OWN = Scenario(
@@ -153,11 +152,13 @@ def test_a_bad_request_for_data_is_explained(options, message):
         ({"scenarios": Scenario("tiny", n=5)}, "too few"),
         ({"scenarios": Scenario("huge", n=10**6)}, "past the limit"),
         ({"replicates": 10**6}, "replicates must be"),
+        ({"threshold": float("nan")}, "threshold must be"),
+        ({"hidden": (2, 0)}, "hidden must be"),
+        ({"study": "breast-cancer", "hidden": 3}, "study has none"),
         ({"iml_rows": "some"}, "iml_rows"),
         ({"iml_rows": "all"}, "iml runs in R"),
     ],
 )
 def test_bad_settings_are_explained(options, message):
-    unset = dict.fromkeys(["study", "quick", "replicates", "iml_rows", "stepmax", "scenarios"])
     with pytest.raises(InputError, match=message):
-        make_settings(**unset | {"engine": "native"} | options)
+        replicate(engine="native", **options)
