@@ -68,27 +68,29 @@ def _convergence(fits: pd.DataFrame, stepmax: int) -> tuple[Table, Claim]:
         .agg(
             networks=("seed", "size"),
             median_steps=("steps", "median"),
-            not_converged=("slow", "sum"),
+            past_limit=("slow", "sum"),
             strict_median_steps=("strict_steps", "median"),
-            strict_not_converged=("strict_failed", "sum"),
+            strict_past_limit=("strict_failed", "sum"),
         )
     )
     table = Table(
         "convergence",
         f"The first replicates again, at a strict threshold of {threshold}",
-        counts.astype({"strict_not_converged": int}).reset_index(names="scenario"),
-        f"Networks that had not converged after {stepmax:,} steps, at the study's own threshold "
+        counts.astype({"strict_past_limit": int}).reset_index(names="scenario"),
+        f"Past limit counts networks not converged after {stepmax:,} steps, at the study's own threshold "
         "and at the strict one. The paper blames this threshold with a learning rate of 0.0003, "
         "but rprop- takes no learning rate.",
     )
     failed = int(fits["strict_failed"].sum())
+    decides = stepmax >= STRICT_STOP["stepmax"] if failed else len(fits) >= REPLICATES
     return table, Claim(
         "strict_threshold",
         f"At a threshold of {threshold}, training can fail to converge",
         "1 or more",
         f"networks not converged after {stepmax:,} steps",
         failed,
-        f"At least one network has not. With none, {REPLICATES} networks or more decide.",
-        True if failed else False if len(fits) >= REPLICATES else None,
+        f"A network fails at a limit of {STRICT_STOP['stepmax']:,} steps or more. If none does, "
+        f"only {REPLICATES} networks or more decide.",
+        failed > 0 if decides else None,
         found=f"{failed} of {len(fits)}",
     )

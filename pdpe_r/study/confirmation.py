@@ -1,6 +1,6 @@
 """R's fits against the native ones that the study reports. Any difference stops the run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,15 @@ PDPE_IN_R = {"PDPE written in R": ["terms.pdpe", *(f"pairs.{name}" for name in P
 
 class DisagreementError(PdpeError, RuntimeError):
     """R and the native engine gave different numbers."""
+
+
+def in_time(reported: Mapping[FitName, Fit], in_r: Iterable[Fit]) -> list[Fit]:
+    """R's fits, less those that met their time limit before the native one's last step."""
+    return [
+        fit
+        for fit in in_r
+        if fit["converged"] or fit["steps"] >= reported.get(fit_name(fit), fit)["steps"]
+    ]
 
 
 def confirm(reported: Mapping[FitName, Fit], in_r: Sequence[Fit]) -> pd.DataFrame:

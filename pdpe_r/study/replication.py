@@ -36,7 +36,7 @@ SIMULATION_TEXT = (
     "Regression scores are coefficients, and PDPE scores are the network's mean changes in "
     "probability. SHAP scores are mean Shapley values over the rows predicted positive: the paper "
     "does not state its summary, and this one is inferred (see the audit).",
-    "Tables and figures have the paper's numbers. Its Figures 1 to 3 are flow charts of the main "
+    "Exhibits are numbered as in the paper. Its Figures 1 to 3 are flow charts of the main "
     "effect, the joint effect and the test of a pair. They hold no data, and are not redrawn.",
 )
 

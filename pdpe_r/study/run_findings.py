@@ -49,8 +49,10 @@ def what_r_did(run: Run, settings: Settings) -> str:
     if settings.engine == "r":
         return "R drew the data and fitted every network and regression."
     if not settings.confirmed:
-        return "R did not run. With R installed, the engine 'auto' has it confirm these numbers."
+        return "R did not run. Where it is installed, the engine 'auto' has it confirm the numbers."
     fits, count = run.repeated.fits, settings.confirmed
+    if fits.empty:
+        return "R confirmed no network: each met its time limit there."
     first = "replicate" if count == 1 else f"{count} replicates"
     return (
         f"R confirmed the first {first} of each data set live: {len(fits)} networks with the same "

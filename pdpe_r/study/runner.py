@@ -11,7 +11,7 @@ import pandas as pd
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.scheduling import Workers
-from pdpe_r.study.confirmation import confirm
+from pdpe_r.study.confirmation import confirm, in_time
 from pdpe_r.study.findings import Section
 from pdpe_r.study.folder import StudyFolder
 from pdpe_r.study.measuring import Fit
@@ -56,7 +56,8 @@ def run_study(settings: Settings, folder: StudyFolder, workers: Workers) -> Run:
                     advance(detail=f"{len(results)} of {len(tasks)} tasks")
             done.extend(stage)
             fits = _fits((task for task in done if task.subfolder != IN_R), results)
-            in_r = list(_fits((task for task in done if task.subfolder == IN_R), results).values())
+            repeats = _fits((task for task in done if task.subfolder == IN_R), results)
+            in_r = in_time(fits, repeats.values())
             return Records(fits.values()), Records(in_r), confirm(fits, in_r)
 
         done: list[Task] = []

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from pdpe_r import InputError, replicate
-from pdpe_r.study.confirmation import DisagreementError, confirm
+from pdpe_r.study.confirmation import DisagreementError, confirm, in_time
 from pdpe_r.study.records import fit_name
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -71,6 +71,13 @@ def test_auto_goes_on_with_a_folder_of_either_engine(tmp_path):
 def test_numbers_that_both_engines_lack_agree():
     table = confirm({fit_name(FIT): FIT}, [FIT])
     assert table[["numbers", "largest_difference"]].to_numpy().tolist() == [[1, 0], [2, 0]]
+
+
+def test_only_a_fit_that_r_had_no_time_to_finish_is_passed_over():
+    cut, whole, longer = (FIT | {"converged": False, "steps": steps} for steps in (5, 9, 12))
+    quicker = cut | {"converged": True}
+    kept = [whole, longer, quicker]
+    assert in_time({fit_name(FIT): FIT}, [cut, *kept]) == kept
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_failure_at_the_strict_threshold_is_judged_at_neuralnets_step_limit(stud
     network, _ = network_for(*drawn("2-1", 2_100_001), threshold=0.01)
     assert strict.loc[1, "strict_steps"] == network.steps > strict.loc[1, "steps"]
     failed = study.records.fits.eval("strict_steps == 100_000").sum()
-    assert study.tables["convergence"]["strict_not_converged"].sum() == failed
+    assert study.tables["convergence"]["strict_past_limit"].sum() == failed
 
 
 def test_stage_two_adds_the_pairs_with_a_small_mean_p(study):

@@ -135,7 +135,7 @@ def test_an_own_scenario_gets_tables_figures_and_verdicts():
 def test_a_study_in_which_nothing_converges_says_so(tmp_path):
     options = {"replicates": 2, "stepmax": 5, "engine": "native", "jobs": 1}
     simulation = replicate(tmp_path, scenarios=["2-1", "3-1"], **options)
-    assert simulation.claims.empty
+    assert set(simulation.claims["verdict"]) == {"undecided"}
     assert "6 of 6 networks did not converge" in (tmp_path / "report.html").read_text()
     assert "no split converged" in repr(replicate(study="diabetes", **options))
 
