@@ -77,9 +77,9 @@ def _convergence(fits: pd.DataFrame, stepmax: int) -> tuple[Table, Claim]:
         "convergence",
         f"The first replicates again, at a strict threshold of {threshold}",
         counts.astype({"strict_past_limit": int}).reset_index(names="scenario"),
-        f"Past limit counts networks not converged after {stepmax:,} steps, at the study's own threshold "
-        "and at the strict one. The paper blames this threshold with a learning rate of 0.0003, "
-        "but rprop- takes no learning rate.",
+        f"Past limit counts networks not converged after {stepmax:,} steps, at the study's own "
+        "threshold and at the strict one. The paper blames this threshold with a learning rate of "
+        "0.0003, but rprop- takes no learning rate.",
     )
     failed = int(fits["strict_failed"].sum())
     decides = stepmax >= STRICT_STOP["stepmax"] if failed else len(fits) >= REPLICATES

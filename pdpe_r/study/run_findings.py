@@ -57,8 +57,8 @@ def what_r_did(run: Run, settings: Settings) -> str:
     return (
         f"R confirmed the first {first} of each data set live: {len(fits)} networks with the same "
         f"steps in neuralnet, {run.agreement['numbers'].sum():,} numbers within "
-        f"{run.agreement['largest_difference'].max():.0e}, and iml on {fits['iml_rows'].sum():,.0f} rows. "
-        "The native engine did the rest."
+        f"{run.agreement['largest_difference'].max():.0e}, and iml on "
+        f"{fits['iml_rows'].sum():,.0f} rows. The native engine did the rest."
     )
 
 
