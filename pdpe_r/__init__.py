@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pdpe_r.networks.ensemble import NetworkEnsemble
     from pdpe_r.networks.network import Network, fit_network
     from pdpe_r.r.models import load_r_model
+    from pdpe_r.report.writing import write_report
     from pdpe_r.results.estimation import Estimation
     from pdpe_r.results.explanation import Explanation
     from pdpe_r.study.replication import replicate
@@ -45,6 +46,7 @@ _HOMES = {
     "simulate": "study.scenarios",
     "two_stage": "analysis.stages",
     "validate": "study.validation",
+    "write_report": "report.writing",
 }
 __all__ = list(_HOMES)
 

@@ -137,8 +137,6 @@ def estimate_sample(
             None,
             **options.settings(sample, corrected.description),
             quantity=family.quantity.replace("probability", "log-odds", on_link),
-            link_scale=family.link_scale,
-            effect_scale=family.link_scale if on_link else family.effect_scale,
             folds=len(np.unique(corrected.folds)),
             study_design=study_design.facts(cohort),
         ),

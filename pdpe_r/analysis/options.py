@@ -117,6 +117,8 @@ class Options:
             "outcome": sample.family.name if sample.has_outcome else None,
             "binary_outcome": sample.family.binary if sample.has_outcome else None,
             "scale": "log-odds" if self.scale_axis == LOG_ODDS else "response",
+            "link_scale": sample.family.link_scale,
+            "effect_scale": sample.family.effect_scale,
             "steps": by_name(self.steps, "steps"),
             "focus": as_names(self.focus),
             "labels": by_name(self.labels, "labels"),

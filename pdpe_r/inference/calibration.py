@@ -39,7 +39,9 @@ def _groups(sample: Sample, predicted: Floats, alpha: float) -> pd.DataFrame:
     count = np.clip(len(counted) // ROWS_A_GROUP, 2, MOST_GROUPS)
     codes = np.quantile(counted, np.arange(1, count) / count).searchsorted(predicted)
     observed = group_means(sample, codes, count)
-    on_link = observed if is_linear(family) else observed.logit() if family.binary else observed.log()
+    on_link = (
+        observed if is_linear(family) else observed.logit() if family.binary else observed.log()
+    )
     low, high = map(family.mean, on_link.interval(alpha))
     with np.errstate(invalid="ignore"):
         means = np.bincount(codes, weights * predicted, count) / np.bincount(codes, weights, count)

@@ -11,17 +11,24 @@ from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.sample import Sample
 from pdpe_r.inference.baseline import finite_regression
+from pdpe_r.inference.correction.folds import assign_folds, working_order
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.observed import from_scores, rates_and_weights
 from pdpe_r.inference.regression import Terms
 
 
-def held_out_predictions(sample: Sample, learner: Learner, folds: Integers, seed: int) -> Floats:
+def held_out_predictions(sample: Sample, learner: Learner, seed: int) -> tuple[Floats, Integers]:
+    """Each row's prediction by a fit that has not seen it, and its fold."""
+    features = sorted(sample.features, key=lambda feature: str(feature.name))
+    order, units = working_order(sample, features, [f.numbers(sample.frame) for f in features])
+    events = sample.y[order] if sample.family.binary else None
+    folds = assign_folds(units, events, seed)[np.argsort(order)]
+
     def predict(test: np.ndarray) -> Floats:
         fitted = learner.fit(sample.take(np.flatnonzero(~test)), seed)
         return fitted(sample.frame.iloc[np.flatnonzero(test)])
 
-    return _by_fold(predict, folds)
+    return _by_fold(predict, folds), folds
 
 
 def quality_table(

@@ -1,11 +1,11 @@
-"""A DataFrame as CSV, LaTeX, Word or a terminal table. Its text stays text in each.
+"""A DataFrame as CSV, LaTeX or a terminal table. Its text stays text in each.
 
 The index is never written. Format a column as text first to choose its digits.
 """
 
 import csv
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,12 @@ import pandas as pd
 from pdpe_r.data.labels import printable
 from pdpe_r.results.text import format_cell
 
-WRAP_AT = 24
-# A table of fewer characters than this does not fill the page's width.
-NARROW_TABLE = 70
+WRAP_AT = 36
+# In characters: a table narrower than the first does not fill the page, and the second fills it.
+NARROW_TABLE, WIDE_TABLE = 70, 120
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _FORMULA = re.compile(rf"(?!{_NUMBER}\Z)(\s*[=+\-@]|[\t\r])")
-_NUMERIC_CELL = re.compile(r"([-+−<>(\[ ]*\d([-+−–\d.,%×e()\[\]± ]|to|of)*)?")
+_NUMERIC_CELL = re.compile(r"(–|[-+−<>(\[ ]*\d([-+−–\d.,%×e()\[\]±/ ]|to|of|vs)*|–/.*)?[†‡§¶]*")
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {
@@ -52,11 +52,15 @@ class Cells:
 
     def widths(self) -> list[float]:
         """Each column's share of the page. Headings and long text may wrap; numbers may not."""
-        sizes = [
-            4
-            + max([*map(len, name.split()), *(min(len(row[at]), WRAP_AT) for row in self.rows), 1])
-            for at, name in enumerate(self.header)
-        ]
+        sizes = []
+        for at, name in enumerate(self.header):
+            longest = max((len(row[at]) for row in self.rows), default=1)
+            cells = longest if self.numeric[at] else min(longest, WRAP_AT)
+            sizes.append(2 + max([*(1.2 * len(word) for word in name.split()), cells]))
+        # Where the page is too narrow, text gives way first.
+        text = sum(size for size, numeric in zip(sizes, self.numeric, strict=True) if not numeric)
+        squeeze = min(1, max(0.5, 1 - (sum(sizes) - WIDE_TABLE) / (text or 1)))
+        sizes = [s * (1 if numeric else squeeze) for s, numeric in zip(sizes, self.numeric, strict=True)]
         return [size / max(sum(sizes), NARROW_TABLE) for size in sizes]
 
 
@@ -86,13 +90,24 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     path.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig", newline="")
 
 
-def to_latex(frame: pd.DataFrame, caption: str) -> str:
+def latex_text(text: str) -> str:
+    return printable(text).translate(_LATEX).replace("--", "-{}-")
+
+
+def to_latex(
+    frame: pd.DataFrame, caption: str, notes: Sequence[str] = (), indented: Collection[int] = ()
+) -> str:
     """A table that can run over pages; it needs the packages array, booktabs and longtable."""
     cells = as_cells(frame)
     header, *rows = (
-        " & ".join(cell.translate(_LATEX).replace("--", "-{}-") for cell in row) + r" \\"
-        for row in (cells.header, *cells.rows)
+        r"\quad " * (number in indented)
+        + " & ".join(map(latex_text, row))
+        # A heading stays with the lines under it.
+        + (r" \\*" if number + 1 in indented and number not in indented else r" \\")
+        for number, row in enumerate((cells.header, *cells.rows), -1)
     )
+    across = rf"\multicolumn{{{len(cells.header)}}}{{p{{\dimexpr {sum(cells.widths()):.5f}"
+    across += r"\linewidth-2\tabcolsep}}"
     alignment = "".join(
         rf">{{\{'raggedleft' if numeric else 'raggedright'}\arraybackslash}}"
         rf"p{{\dimexpr {width:.5f}\linewidth-2\tabcolsep}}"
@@ -100,53 +115,17 @@ def to_latex(frame: pd.DataFrame, caption: str) -> str:
     )
     lines = [
         r"% \usepackage{array, booktabs, longtable}",
-        r"{\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"{\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
         rf"\begin{{longtable}}{{{alignment}}}",
-        rf"\caption{{{printable(caption).translate(_LATEX)}}} \\",
+        rf"\caption{{{latex_text(caption)}}} \\",
         *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
         *(r"\toprule", header, r"\midrule", r"\endhead"),
         *rows,
         r"\bottomrule",
+        *(rf"{across}{{\scriptsize {latex_text(note)}}} \\" for note in notes),
         r"\end{longtable}}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def write_word(
-    tables: Mapping[str, pd.DataFrame], path: Path, paragraphs: Mapping[str, str] | None = None
-) -> None:
-    """Tables by caption, then paragraphs by heading."""
-    from pdpe_r.runtime.optional import require
-
-    docx = require("docx", "files")
-    document = docx.Document()
-    document.core_properties.author = document.core_properties.comments = ""
-    page = document.sections[0]
-    page.left_margin = page.right_margin = docx.shared.Inches(0.8)
-    for caption, frame in tables.items():
-        document.add_paragraph(printable(caption), "Caption").paragraph_format.keep_with_next = True
-        _add_word_table(docx, document, as_cells(frame), page.page_width - 2 * page.left_margin)
-        document.add_paragraph()
-    for heading, text in (paragraphs or {}).items():
-        document.add_heading(printable(heading), 2)
-        document.add_paragraph(printable(text))
-    document.save(str(path))
-
-
-def _add_word_table(docx: Any, document: Any, cells: Cells, page_width: int) -> None:
-    table = document.add_table(0, len(cells.header), "Light Shading")
-    table.autofit = False
-    # As journals print them: rules above and below, with no stripes and no bold first column.
-    (look,) = table._tbl.xpath("w:tblPr/w:tblLook")
-    for flag, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
-        look.set(docx.oxml.ns.qn(f"w:{flag}"), value)
-    for column, share in zip(table.columns, cells.widths(), strict=True):
-        column.width = int(share * page_width)
-    right = docx.enum.text.WD_ALIGN_PARAGRAPH.RIGHT
-    for row in (cells.header, *cells.rows):
-        for cell, text, numeric in zip(table.add_row().cells, row, cells.numeric, strict=True):
-            cell.paragraphs[0].add_run(text).font.size = docx.shared.Pt(8)
-            cell.paragraphs[0].alignment = right if numeric else None
 
 
 def print_table(frame: pd.DataFrame, title: str = "") -> None:

@@ -63,9 +63,3 @@ class EffectTables:
         table = self.overall.interactions
         flagged = table[table["flagged"]]
         return list(dict.fromkeys(zip(flagged["feature_1"], flagged["feature_2"], strict=True)))
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EstimationTables(EffectTables):
-    # Each subgroup's effects less the first's.
-    differences: pd.DataFrame

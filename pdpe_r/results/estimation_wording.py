@@ -7,10 +7,13 @@ import pandas as pd
 from pdpe_r.data.frames import quoted
 from pdpe_r.results import study_design, wording
 from pdpe_r.results.data_tables import FIXED_IN_SUBGROUP, NOT_CORRECTED
-from pdpe_r.results.effect_tables import EstimationTables
+from pdpe_r.results.estimation_tables import EstimationTables
+from pdpe_r.results.names import names_of
+from pdpe_r.results.text import listed
 from pdpe_r.results.wording import MOST_ROWS, paragraph, quantity, text_table
 
 INTERVAL = ["estimate", "conf_low", "conf_high"]
+MOST_ADJUSTERS = 30
 
 
 def summary(result: EstimationTables) -> str:
@@ -38,20 +41,16 @@ def summary(result: EstimationTables) -> str:
         parts += ["Features moved together:", text_table(joint)]
     parts += wording.curve_lines(result)
     if len(result.interactions):
-        parts += wording.interaction_lines(result, INTERVAL, _scales(result))
+        parts += wording.interaction_lines(result, INTERVAL, wording.two_scales(result))
     return wording.with_notes(parts, notes(result))
 
 
 def notes(result: EstimationTables) -> Iterator[str]:
     yield from wording.exclusions(result, "Not used")
     yield from caveats(result)
-
-
-def caveats(result: EstimationTables) -> Iterator[str]:
-    yield from study_design.notes(result.record["study_design"])
-    yield from wording.failed_refits(result)
+    if result is not result.overall:
+        yield from _withheld(result.effects, "the effect of", result.effects["feature"])
     for tables in dict.fromkeys((result.overall, result)):
-        yield from _withheld(tables.effects, "the effect of", tables.effects["feature"])
         yield from _withheld(tables.joint, "the joint effect", tables.joint["contrast"])
         yield from _withheld(tables.curves, "some points on the curve of", tables.curves["feature"])
         pairs = tables.interactions
@@ -61,8 +60,16 @@ def caveats(result: EstimationTables) -> Iterator[str]:
     yield from wording.one_hot_groups(result)
 
 
+def caveats(result: EstimationTables) -> Iterator[str]:
+    """What bears on the main effects. A report gives the other notes under their tables."""
+    effects = result.overall.effects
+    yield from study_design.notes(result.record["study_design"])
+    yield from wording.failed_refits(result)
+    yield from _withheld(effects, "the effect of", effects["feature"].map(names_of(result)))
+
+
 def methods(result: EstimationTables) -> str:
-    settings = result.record
+    settings, names = result.record, names_of(result)
     sentences = [
         "We estimated each feature's Pseudo Datasets Perturbation Effect "
         f"(PDPE; {wording.PAPER}), using pdpe_r {settings['versions']['pdpe_r']}: the mean change "
@@ -79,11 +86,12 @@ def methods(result: EstimationTables) -> str:
     if settings["clusters"]:
         sentences.append(f"Folds and variances allowed for the {settings['clusters']:,} clusters.")
     if settings["focus"]:
-        sentences.append(f"Features other than {quoted(settings['focus'])} served to adjust.")
+        others = [names(f.name) for f in result.features if f.name not in settings["focus"]]
+        sentences += [f"We adjusted for {listed(others, most=MOST_ADJUSTERS)}."] * bool(others)
     if settings["by"]:
         sentences.append(
-            f"Effects were also estimated within each level of {settings['by']}, and compared "
-            "between levels by Wald tests."
+            f"Effects were also estimated within each level of {names(settings['by'])}, and "
+            "compared between levels by Wald tests."
         )
     if len(result.curves):
         sentences.append("A curve gives the adjusted mean with the feature set to each value.")
@@ -93,7 +101,7 @@ def methods(result: EstimationTables) -> str:
         )
     sentences += wording.pair_methods(result)
     if len(result.interactions):
-        sentences.append(_scales(result))
+        sentences.append(wording.two_scales(result))
     sentences.append(
         "The effects are adjusted associations, and are causal only if the features include "
         "every confounder."
@@ -101,14 +109,23 @@ def methods(result: EstimationTables) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _scales(result: EstimationTables) -> str:
-    settings = result.record
-    if settings["link_scale"] == settings["effect_scale"]:
-        return ""
-    return (
-        f"The test is on {settings['link_scale']} and the contrast on {settings['effect_scale']}, "
-        "so one can be clear where the other is not."
+def comparison_methods(result: EstimationTables) -> str:
+    """How the numbers that a report sets beside the estimates are made."""
+    family, design = result.sample.family, result.record["study_design"]
+    sentences = [
+        f"For comparison, crude effects came from a {family.regression} on each feature alone, "
+        "and regression effects from one on all features without curves or products; both were "
+        "averaged over the rows, with sandwich variances."
+    ]
+    if "censoring" in design:
+        sentences.append("These, and crude risks, allowed for censoring as the estimates did.")
+    if "imputation" in design:
+        sentences.append("Both were pooled over the imputations.")
+    area = "the AUC's interval is DeLong's, on the logit scale, and " * family.binary
+    sentences.append(
+        f"On held-out predictions, {area}the calibration slope is that of a {family.regression}."
     )
+    return " ".join(sentences)
 
 
 def _strongest_first(table: pd.DataFrame) -> pd.DataFrame:

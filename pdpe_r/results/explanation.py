@@ -46,10 +46,11 @@ class Presented(EffectTables, Summarised):
 
     def methods(self) -> str:
         """A paragraph for a methods section that states what was done."""
-        return self._wording.methods(self)
+        on_the_data = self.account.methods() if self.account else ""
+        return f"{on_the_data} {self._wording.methods(self)}".strip()
 
     def plot(self, kind: str = "effects") -> "Figure":
-        """`"effects"`, `"interactions"`, `"curves"`, `"subgroups"` or `"rows"`."""
+        """`"effects"`, `"interactions"`, `"curves"`, `"subgroups"`, `"calibration"`, `"rows"`."""
         from pdpe_r.results.plots import PLOTS
 
         if kind not in PLOTS:

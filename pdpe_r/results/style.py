@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +73,7 @@ def figure_bytes(figure: Figure, kind: str, dpi: int = 160) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, stem: Path) -> None:
-    """Write `stem`.png and `stem`.pdf."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for kind in ("png", "pdf"):
-        stem.with_name(f"{stem.name}.{kind}").write_bytes(figure_bytes(figure, kind))
+def save_figure(figure: Figure, stem: Path, kinds: Iterable[str] = ("png", "pdf")) -> None:
+    for kind in kinds:
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        stem.with_name(f"{stem.name}.{kind}").write_bytes(figure_bytes(figure, kind, dpi=300))

@@ -25,6 +25,18 @@ def empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame({name: np.empty(0, EMPTY_TYPES.get(name, float)) for name in columns})
 
 
+def interval_columns(estimates: Estimates, alpha: float) -> Columns:
+    low, high = estimates.interval(alpha)
+    return {
+        "estimate": estimates.values,
+        "std_error": estimates.std_error,
+        "conf_low": low,
+        "conf_high": high,
+        "p_value": estimates.p_value,
+        "withheld": estimates.notes,
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Tabulator:
     """Each method takes the means of one subgroup, or of all rows, in the order of `questions`."""
@@ -113,15 +125,7 @@ class Tabulator:
         return {"feature": [name for name, _ in cells], "contrast": [to for _, to in cells]}
 
     def _with_interval(self, estimates: Estimates) -> Columns:
-        low, high = estimates.interval(self.alpha)
-        return {
-            "estimate": estimates.values,
-            "std_error": estimates.std_error,
-            "conf_low": low,
-            "conf_high": high,
-            "p_value": estimates.p_value,
-            "withheld": estimates.notes,
-        }
+        return interval_columns(estimates, self.alpha)
 
     def _mean(self, means: Estimates, name: str) -> Columns:
         # A correction can take a small risk a little below 0.

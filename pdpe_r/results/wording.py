@@ -6,29 +6,51 @@ from textwrap import fill
 
 import pandas as pd
 
+from pdpe_r.data.account import Account
+from pdpe_r.data.family import Binary
 from pdpe_r.data.frames import quoted
 from pdpe_r.results.effect_tables import EffectTables
+from pdpe_r.results.names import names_of
+from pdpe_r.results.names import quantity as quantity
 
 PAPER = "doi:10.1038/s41598-025-28840-7"
 WIDTH = 96
 MOST_ROWS = 40
 MOSTLY_CANCELLED = 0.5
+MANY_EFFECTS, ABOVE_WOBBLE = 8, 2.5
 ADJUSTMENTS = {"holm": "Holm's method", "fdr": "the Benjamini-Hochberg method"}
-
-
-def quantity(result: EffectTables) -> str:
-    """What the estimates are changes in."""
-    return result.record["quantity"]
 
 
 def level(result: EffectTables) -> str:
     return f"{100 * (1 - result.record['alpha']):g}%"
 
 
+def scales(result: EffectTables) -> tuple[str, str]:
+    """The scale on which pairs are tested, and that of effects and contrasts."""
+    settings = result.record
+    if settings["scale"] == "log-odds":
+        return settings["link_scale"], Binary.link_scale
+    in_probability = result.output == "probability"
+    return settings["link_scale"], Binary.effect_scale if in_probability else settings["effect_scale"]
+
+
+def two_scales(result: EffectTables) -> str:
+    test, contrast = scales(result)
+    if test == contrast:
+        return ""
+    return (
+        f"The test is on {test} and the contrast on {contrast}, so one can be clear where the "
+        "other is not."
+    )
+
+
 def cancels(effects: pd.DataFrame) -> pd.Series:
     """Features that move the prediction much, but in both directions, as a U-shaped one does."""
     absolute = effects["mean_absolute"]
     is_large = absolute > absolute.max() / 3
+    if len(absolute) >= MANY_EFFECTS:
+        # A flexible model wobbles in every idle feature. What counts stands out from the rest.
+        is_large &= absolute > ABOVE_WOBBLE * absolute.median()
     return is_large & (effects["estimate"].abs() < MOSTLY_CANCELLED * absolute)
 
 
@@ -79,9 +101,12 @@ def interaction_lines(result: EffectTables, values: list[str], remark: str) -> l
 
 
 def exclusions(result: EffectTables, lead: str) -> Iterator[str]:
-    for reason in dict.fromkeys(result.excluded.values()):
-        names = [name for name, why in result.excluded.items() if why == reason]
-        yield f"{lead}: {quoted(names)} ({reason})."
+    """What was left out, and what was not read at face value."""
+    account = result.account or Account()
+    yield from account.lines()
+    rest = {name: why for name, why in result.excluded.items() if name not in account.left_out}
+    for reason in dict.fromkeys(rest.values()):
+        yield f"{lead}: {quoted([name for name, why in rest.items() if why == reason])} ({reason})."
 
 
 def failed_refits(result: EffectTables) -> Iterator[str]:
@@ -136,7 +161,12 @@ def pair_methods(result: EffectTables) -> Iterator[str]:
 
 def moves(result: EffectTables) -> Iterator[str]:
     continuous = [feature for feature in result.features if feature.kind == "continuous"]
-    own = ", ".join(f"{f.name} by {f.step:.12g}" for f in continuous if not f.step_is_sd)
+    names = names_of(result)
+    own = ", ".join(
+        f"{names(f.name)} by {f.step:.12g} {names.units.get(f.name, '')}".strip()
+        for f in continuous
+        if not f.step_is_sd
+    )
     if any(feature.step_is_sd for feature in continuous):
         apart = f" ({own})" if own else ""
         yield f"Continuous features were raised by one sample standard deviation{apart}."
