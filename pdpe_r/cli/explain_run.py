@@ -23,8 +23,9 @@ from pdpe_r.inference.smooth_regression import load_model
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.networks.table_estimator import TableEstimator
-from pdpe_r.report.explain import Report
+from pdpe_r.report.contents import Report, Source
 from pdpe_r.report.folder import output_folder
+from pdpe_r.report.writing import file_names, write_report
 from pdpe_r.results.stages import TwoStage
 from pdpe_r.runtime.dialect import speaking
 from pdpe_r.runtime.optional import require
@@ -39,7 +40,6 @@ def run(given: Mapping[str, Any], command: str, as_typed: str) -> None:
     folder = output_folder(given["out"], _file_names(given), overwrite=given["overwrite"])
     with speaking("shell", as_typed), folder as out:
         report = _analyse(given, command, out)
-        report.write(out, word=given["word"], latex=given["latex"], figures=given["figures"])
         printed = report.as_json() if given["as_json"] else report.as_text() + "\n"
     click.echo(printed)
     click.echo(printable(f"Report: {given['out'] / 'report.html'}"), err=given["as_json"])
@@ -89,8 +89,15 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         verification = verify_in_r(result.first_model, X, y, result.explanation, folder, weights)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return Report(
-        result, request.units, path.name, digest, command, given["rows"], comparison, verification
+    return write_report(
+        result,
+        folder,
+        **{name: given[name] for name in ("word", "latex", "figures", "rows")},
+        units=request.units,
+        time_unit=request.time_unit,
+        source=Source(path.name, digest, command),
+        comparison=comparison,
+        verification=verification,
     )
 
 
@@ -142,13 +149,8 @@ def _check_needs(given: Mapping[str, Any], model: Any) -> None:
 
 
 def _file_names(given: Mapping[str, Any]) -> list[str]:
-    asked = {
-        "word": ["tables.docx"],
-        "latex": ["tables.tex"],
-        "compare": ["comparison.csv"],
-        "rows": ["row_effects.csv"],
-        "verify_r": ["verify.R", "verify_data.csv"],
-    }
-    names = ["report.html", "effects.csv", "interactions.csv", "stage_two.csv", "quality.csv"]
+    names = file_names(
+        word=given["word"], latex=given["latex"], rows=given["rows"], comparison=given["compare"]
+    )
     names += [] if given["model"] else ["network.json"]
-    return names + [name for option, files in asked.items() if given[option] for name in files]
+    return names + ["verify.R", "verify_data.csv"] * given["verify_r"]

@@ -69,7 +69,7 @@ def _cases(sample: Sample) -> float:
     counted = sample.y[sample.weights > 0]
     if is_linear(sample.family):
         return len(counted)
-    events = np.count_nonzero(counted)
+    events = int(np.count_nonzero(counted))
     return min(events, len(counted) - events) if sample.family.binary else events
 
 

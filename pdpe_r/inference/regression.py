@@ -151,7 +151,7 @@ def fit_regression(
     step, least, flagged = np.zeros(terms.width), np.inf, []
     for _ in range(MAX_STEPS):
         loss, gradient, information = _derivatives(terms, y, family, weights, coefficients)
-        loss += penalty @ coefficients**2 / 2
+        loss += float(penalty @ coefficients**2) / 2
         if loss > least + TOLERANCE:
             step /= 2
             coefficients -= step

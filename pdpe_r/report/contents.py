@@ -140,11 +140,12 @@ class Report:
 
     def _subtitle(self) -> str:
         first, settings = self._first, self._first.record
-        parts = [counted(settings["rows"], "weighted row" if settings["weighted"] else "row")]
+        parts = [counted(settings["rows"], "row")]
         parts[0] += f" of {self.source.name}" if self.source else ""
-        parts += [counted(settings["clusters"], "cluster")] if settings["clusters"] else []
+        parts[0] += f" in {settings['clusters']:,} clusters" if settings["clusters"] else ""
+        parts[0] += ", with sampling weights" * settings["weighted"]
         if not isinstance(first, EstimationTables):
-            return f"{capital(settings['model'])}, explained on {', '.join(parts)}"
+            return f"{capital(settings['model'])}, explained on {parts[0]}"
         if pd.notna(events := first.counts["events"].iloc[0]):
             horizon = settings["horizon"] and f" by {time_text(first, settings['horizon'])}"
             parts.append(counted(int(events), "event") + (horizon or ""))

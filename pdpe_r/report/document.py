@@ -28,8 +28,7 @@ class Finding:
     move: str
     change: str
     interval: str
-    # Whether the interval holds 0, or is withheld.
-    unclear: bool
+    weight: Literal["bold", "plain", "faint"]
     detail: str = ""
     kind: ClassVar[str] = "finding"
 

@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.data.labels import label_text
-from pdpe_r.inference.observed import MIN_ROWS
 from pdpe_r.report.document import Line, Listing, ListingDraft
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.model_wording import MUCH_EXTRAPOLATION
 from pdpe_r.results.names import names_of
-from pdpe_r.results.subgroup_lines import counts_heading, events_over_rows, subgroup_lines
+from pdpe_r.results.subgroup_lines import (
+    counts_heading,
+    events_over_rows,
+    largest_subgroups,
+    subgroup_lines,
+)
 from pdpe_r.results.text import (
     format_fixed,
     format_number,
@@ -33,10 +37,7 @@ MOST_COLUMNS = 3
 def side_by_side(result: EstimationTables) -> Listing:
     units, draft, effects = units_of(result), ListingDraft("Feature"), result.overall.effects
     lines = [
-        {
-            name: effect_cell(draft, units, row)
-            for name, row in zip(SIDE_BY_SIDE, rows, strict=True)
-        }
+        {name: effect_cell(draft, units, row) for name, row in zip(SIDE_BY_SIDE, rows, strict=True)}
         | {"p": p_cell(rows[-1].p_value), "Model's own": units.number(rows[-1].model_estimate)}
         | {"Share": format_share(rows[-1].relative)}
         for rows in _three_ways(result)
@@ -90,7 +91,9 @@ def adjusted_means(result: EstimationTables) -> Listing:
             time = format_fixed(count.time, 0 if count.time >= 100 else 1)
             texts = [events_over_rows(result, count), time, crude.mean(count.mean) or "–"]
         if row is not None:
-            mean = with_interval(units.mean, *(getattr(row, side + e) for e in ("", "_low", "_high")))
+            mean = with_interval(
+                units.mean, *(getattr(row, side + e) for e in ("", "_low", "_high"))
+            )
             ratio = "1" * (not np.isnan(row.ratio)) if side == "mean_before" else _ratio(row)
             is_bare = np.isnan(getattr(row, f"{side}_low"))
             texts += [draft.marked(mean, row.withheld * bool(is_bare)), ratio]
@@ -163,14 +166,17 @@ def subgroup_listing(result: EffectTables) -> Listing:
     by, ci, draft = names(result.record["by"]), interval_name(result), ListingDraft("Subgroup")
     differences = getattr(result, "differences", pd.DataFrame())
     gaps = {(r.feature, r.contrast, label_text(r.group)): r for r in differences.itertuples()}
+    first = label_text(result.effects["group"].iloc[0])
     interval = f" ({ci})" * bool(lines["conf_low"].notna().any())
     headings = [counts_heading(result), f"Effect{interval}", capital(units.ratio) + interval]
-    headings += [f"Less the first's{interval}", "p for difference", "Adjusted p"]
+    headings += [f"Difference from {first}{interval}", "p for difference", "Adjusted p"]
     several = lines["p_any"][lines["overall"]].count() > 1
     for row in lines.itertuples():
         if row.overall:
             tests = p_cell(row.p_any), p_cell(row.p_any_adjusted) * bool(several)
-            draft.add(names.moved(row.feature, row.contrast), dict(zip(headings[4:], tests, strict=True)))
+            draft.add(
+                names.moved(row.feature, row.contrast), dict(zip(headings[4:], tests, strict=True))
+            )
         gap = None if row.overall else gaps.get((row.feature, row.contrast, row.label))
         texts = [row.counts, effect_cell(draft, units, row), "" if row.withheld else _ratio(row)]
         texts += [effect_cell(draft, units, gap) if gap and not row.withheld else ""]
@@ -187,31 +193,28 @@ def subgroup_listing(result: EffectTables) -> Listing:
 
 def curve_listing(result: EffectTables) -> Listing:
     units, names, draft = units_of(result), names_of(result), ListingDraft("Value")
-    curves, columns = result.overall.curves, {"All rows": result.overall.curves}
-    if "group" in result.curves:
-        groups = result.curves.groupby("group", sort=False)
-        sizes = result.effects.groupby("group", sort=False)["rows"].max()
-        shown = sizes[sizes >= MIN_ROWS].nlargest(MOST_COLUMNS).index
-        by = names(result.record["by"])
-        columns |= {f"{by}: {label_text(g)}": table for g, table in groups if g in shown}
-    cells = {heading: list(table.itertuples()) for heading, table in columns.items()}
-    for at, point in enumerate(curves.itertuples()):
-        if not at or point.feature != curves["feature"].iloc[at - 1]:
-            draft.add(names.with_unit(point.feature))
-        line = {
-            heading: draft.marked(
-                with_interval(units.mean, rows[at].estimate, rows[at].conf_low, rows[at].conf_high),
-                getattr(rows[at], "withheld", ""),
-            )
-            for heading, rows in cells.items()
-        }
-        has_levels = names.features[point.feature].levels
-        value = names.level(point.feature, point.value) if has_levels else format_number(point.value, 6)
-        draft.add(value, line, indent=True)
+    curves, groups = result.overall.curves, largest_subgroups(result, MOST_COLUMNS)
+    columns = {"All rows" if groups else capital(units.noun): curves}
+    for group in groups:
+        heading = f"{names(result.record['by'])}: {label_text(group)}"
+        columns[heading] = result.curves[result.curves["group"] == group]
+
+    def cell(point: Any) -> str:
+        text = with_interval(units.mean, point.estimate, point.conf_low, point.conf_high)
+        return draft.marked(text, getattr(point, "withheld", ""))
+
+    last = None
+    for points in zip(*(table.itertuples() for table in columns.values()), strict=True):
+        name, value = points[0].feature, points[0].value
+        if name != last:
+            draft.add(names.with_unit(last := name))
+        text = names.level(name, value) if names.features[name].levels else format_number(value, 6)
+        draft.add(text, dict(zip(columns, map(cell, points), strict=True)), indent=True)
     interval = f", with {interval_name(result)}" * bool(curves["conf_low"].notna().any())
+    is_cut = bool(groups) and len(groups) < result.curves["group"].nunique()
     return draft.finish(
-        f"{units.in_heading(capital(units.quantity))}, at each value{interval}",
-        "curves.csv has every subgroup." * (result.curves.get("group", curves[:0]).size > len(curves) * (len(columns) - 1)),
+        f"{capital(units.quantity)}{' (%)' * units.in_percent} at each value{interval}",
+        "curves.csv has every subgroup." * is_cut,
     )
 
 

@@ -1,6 +1,7 @@
 """The first screen: what a reader needs, in plain words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.names import names_of
 from pdpe_r.results.subgroup_lines import subgroup_lines
 from pdpe_r.results.text import counted, format_ratio, listed, p_equals, with_interval
-from pdpe_r.results.units import Units, capital, interval_name, units_of
+from pdpe_r.results.units import Units, interval_name, units_of
 from pdpe_r.results.wording import scales
 
 MOST_FINDINGS, FEWEST_FINDINGS = 10, 3
@@ -35,8 +36,7 @@ def findings(result: EffectTables) -> Iterator[Block]:
         yield Prose(remark, "aside")
     if isinstance(result, EstimationTables) and len(result.differences):
         yield from _subgroups(result, units, in_detail)
-    if sentences := " ".join(_interactions(result, units)):
-        yield Prose(sentences)
+    yield from map(Prose, _interactions(result, units))
 
 
 def _lead(result: EffectTables, units: Units) -> str:
@@ -61,6 +61,9 @@ def _chosen(result: EffectTables) -> tuple[pd.DataFrame, str]:
     is_clear = (effects["conf_low"] > 0) | (effects["conf_high"] < 0)
     ranks = pd.DataFrame({"clear": is_clear, "size": effects["estimate"].abs()})
     ranked = effects.loc[ranks.sort_values(["clear", "size"], ascending=False).index]
+    if ranked["conf_low"].notna().any():
+        # The cautions name those with no interval, and say why.
+        ranked = ranked.dropna(subset="conf_low")
     if len(effects) <= MOST_FINDINGS:
         return ranked, ""
     if not isinstance(result, EstimationTables):
@@ -68,8 +71,12 @@ def _chosen(result: EffectTables) -> tuple[pd.DataFrame, str]:
         return ranked.head(MOST_FINDINGS), f"These are the {order} of {len(effects):,} effects."
     tests = result.adjusted_p_values.set_axis(effects.index)
     standing = ranked[tests["p_adjusted"][ranked.index] < alpha]
+    if tests["p_value"].isna().all():
+        return ranked.head(
+            FEWEST_FINDINGS
+        ), f"None of the {len(effects):,} effects has an interval."
     if standing.empty:
-        return effects.loc[tests["p_value"].nsmallest(FEWEST_FINDINGS).index], (
+        return effects.loc[tests["p_value"].dropna().nsmallest(FEWEST_FINDINGS).index], (
             f"None of the {len(effects):,} effects is clear once their number is allowed for. "
             "These come nearest, and may be chance."
         )
@@ -89,7 +96,7 @@ def _finding(result: EffectTables, units: Units, move: str, row: Any, detail: st
         move,
         f"{size} {units.suffix}" if size else "not estimated",
         f"no interval: {reason}" if reason else interval,
-        bool(reason) or row.conf_low <= 0 <= row.conf_high,
+        "faint" if not detail and (reason or row.conf_low <= 0 <= row.conf_high) else "bold",
         detail,
     )
 
@@ -115,14 +122,22 @@ def _subgroups(result: EstimationTables, units: Units, in_detail: bool) -> Itera
     heads, by = lines[lines["overall"]].dropna(subset="p_any"), names(result.record["by"])
     parts = lines[~lines["overall"]]
     if in_detail and len(parts) <= MOST_SUBGROUPS:
-        for _, (head, *rows) in ((n, t.itertuples()) for n, t in lines.groupby("number")):
-            test = "" if np.isnan(head.p_any) else f" (p for difference {p_equals(head.p_any)})"
-            yield Prose(f"{capital(names.moved(head.feature, head.contrast))}, by {by}{test}:")
-            yield from (_finding(result, units, row.label, row) for row in rows)
+        for _, table in lines.groupby("number"):
+            head, *rows = table.itertuples()
+            which = (
+                f"{names.moved(head.feature, head.contrast)}, by"
+                if lines["number"].nunique() > 1
+                else "By"
+            )
+            test = f" (p {p_equals(head.p_any)} for a difference on {scales(result)[1]})"
+            yield Prose(f"{which} {by}{'' if np.isnan(head.p_any) else test}:")
+            # Whether one subgroup's interval holds 0 says nothing of a difference between them.
+            each = (_finding(result, units, row.label, row) for row in rows)
+            yield from (replace(finding, weight="plain") for finding in each)
     elif len(differing := heads[heads["p_any_adjusted"] < result.record["alpha"]]):
         which = listed([names(name) for name in differing.sort_values("p_any")["feature"].unique()])
         yield Prose(
-            f"On {result.record['effect_scale']}, the effect of {which} differs by {by}, allowing "
+            f"On {scales(result)[1]}, the effect of {which} differs by {by}, allowing "
             "for the number of effects."
         )
     elif len(heads):
@@ -142,23 +157,27 @@ def _interactions(result: EffectTables, units: Units) -> Iterator[str]:
     test_scale, _ = scales(result)
     if flagged.empty:
         yield (
-            f"The data show no interaction on {test_scale} in {counted(tested, 'tested pair')}, "
-            "allowing for their number. A weak one may still exist."
+            f"No clear interaction on {test_scale} was found in {counted(tested, 'tested pair')}"
+            f"{', allowing for their number' * (tested > 1)}. A weak one may still exist."
         )
-    is_estimate = isinstance(result, EstimationTables)
     for row in flagged.head(MOST_PAIRS).itertuples():
         yield (
             f"{names(row.feature_1)} and {names(row.feature_2)} interact in the data, on "
-            f"{test_scale} (adjusted p {p_equals(row.p_adjusted)})."
-        )
-        if is_estimate and row.withheld:
-            continue
-        moved = f"{names(row.feature_2)}, {names.move(row.feature_2, row.contrast_2)}"
-        limits = units.interval(row.conf_low, row.conf_high) if is_estimate else ""
-        yield (
-            f"With {moved}, the {'' if is_estimate else 'modelled '}effect of "
-            f"{names.moved(row.feature_1, row.contrast_1)}, shifts by {units.number(row.estimate)} "
-            f"{units.suffix}{f' ({interval_name(result)} {limits})' * bool(limits)}."
-        )
+            f"{test_scale} (adjusted p {p_equals(row.p_adjusted)}). {_shift(result, units, row)}"
+        ).strip()
     if (rest := len(flagged) - MOST_PAIRS) > 0:
-        yield f"Under Interactions are {counted(rest, 'more such pair')}."
+        yield f"The table of pairs has {rest:,} more."
+
+
+def _shift(result: EffectTables, units: Units, pair: Any) -> str:
+    names, whose, interval = names_of(result), "In the model, the", ""
+    if isinstance(result, EstimationTables):
+        if pair.withheld:
+            return f"The contrast has no interval: {pair.withheld}."
+        limits = units.interval(pair.conf_low, pair.conf_high)
+        whose, interval = "The", f" ({interval_name(result)} {limits})"
+    return (
+        f"{whose} effect of {names.moved(pair.feature_1, pair.contrast_1)}, shifts by "
+        f"{units.number(pair.estimate)} {units.suffix}{interval} with "
+        f"{names.moved(pair.feature_2, pair.contrast_2)}."
+    )

@@ -33,7 +33,9 @@ def _set(block: Block) -> str:
         case Prose():
             return rf"{{{PROSE_STYLES[block.style]}{latex_text(block.text)}\par}}"
         case Finding():
-            change = rf"\text{'md' if block.unclear else 'bf'}{{{latex_text(block.change)}}}"
+            change = (
+                rf"\text{'bf' if block.weight == 'bold' else 'md'}{{{latex_text(block.change)}}}"
+            )
             return _item(f"{latex_text(block.move)}: {change}{latex_text(block.rest)}")
         case Cautions():
             items = (_item(latex_text(line.replace("`", ""))) for line in block.lines)

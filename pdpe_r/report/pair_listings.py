@@ -3,10 +3,8 @@
 import pandas as pd
 
 from pdpe_r.data.labels import label_text
-from pdpe_r.inference.observed import MIN_ROWS
 from pdpe_r.report.document import Listing, ListingDraft
 from pdpe_r.report.effect_listings import effect_cell, p_cell
-from pdpe_r.results.data_tables import FIXED_IN_SUBGROUP
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.names import names_of
 from pdpe_r.results.units import interval_name, units_of

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pdpe_r.data.account import Account
@@ -12,7 +11,7 @@ from pdpe_r.inference.observed import MIN_ROWS
 from pdpe_r.report.document import Listing, ListingDraft, without_blank_columns
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation_tables import EstimationTables
-from pdpe_r.results.names import Names, names_of, time_text
+from pdpe_r.results.names import PLAIN_YES, Names, names_of, time_text
 from pdpe_r.results.text import decimals_for, format_fixed
 
 OUTCOMES = {
@@ -33,7 +32,7 @@ MOST_READINGS = 6
 def sample_listing(result: EstimationTables) -> Listing:
     table, names, sample = result.characteristics, names_of(result), result.sample
     headings = _outcome_headings(result)
-    lines: dict[tuple[Hashable, ...], list[Any]] = {}
+    lines: dict[tuple[str, Hashable, Hashable], list[Any]] = {}
     for cell in table.itertuples():
         lines.setdefault((cell.kind, cell.variable, cell.level), []).append(cell)
 
@@ -47,7 +46,9 @@ def sample_listing(result: EstimationTables) -> Listing:
         else:
             name = GAPS.get(kind, "Rows, n (%)")
             name = names.level(variable, level) if kind == "level" else name
-            texts = [f"{cell.rows:,} ({format_fixed(100 * cell.share, 1) or '–'})" for cell in cells]
+            texts = [
+                f"{cell.rows:,} ({format_fixed(100 * cell.share, 1) or '–'})" for cell in cells
+            ]
         columns = (headings[cell.outcome] for cell in cells)
         draft.add(name, dict(zip(columns, texts, strict=True)), indent=kind in ("level", *GAPS))
 
@@ -70,6 +71,8 @@ def _outcome_headings(result: EstimationTables) -> dict[str, str]:
     rest = [label_text(label) for label in family.classes if label != family.positive]
     classes = {"positive": label_text(family.positive), "negative": " or ".join(rest)}
     name = names_of(result)(family.name)
+    if name != family.name and classes["positive"].lower() in PLAIN_YES and len(rest) == 1:
+        classes = {"positive": "yes", "negative": "no"}
     return OUTCOMES | {key: f"{name}: {text}" for key, text in classes.items()}
 
 
@@ -80,12 +83,13 @@ def _measurement(result: EstimationTables, names: Names, cells: list[Any]) -> tu
         unit = result.record.get("time_unit")
         name = "Person-time" if result.sample.times is None else "Follow-up"
         name += f" ({unit})" * bool(unit)
-    if whole.skewed is True or whole.skewed is np.True_:
+    columns: tuple[str, ...]
+    if pd.notna(whole.skewed) and whole.skewed:
         style, pattern, columns = "median (IQR)", "{} ({} to {})", ("median", "q1", "q3")
         decimals = decimals_for(whole.q3 - whole.q1 or whole.sd, 2)
     else:
         style, pattern, columns = "mean (SD)", "{} ({})", ("mean", "sd")
-        decimals = max(decimals_for(whole.sd, 2), whole.sd < 100)
+        decimals = max(decimals_for(whole.sd, 2), int(whole.sd < 100))
     values = ([format_fixed(getattr(cell, c), decimals) for c in columns] for cell in cells)
     return f"{name}, {style}", [pattern.format(*each) if each[0] else "–" for each in values]
 
@@ -117,7 +121,9 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
 
 
 def rows_table(result: EffectTables, account: Account) -> pd.DataFrame:
-    left_out = {f"Left out: {reason}": count for reason, count in rows_left_out(result, account).items()}
+    left_out = {
+        f"Left out: {reason}": count for reason, count in rows_left_out(result, account).items()
+    }
     used = result.record["rows"]
     counts = {"Given": used + sum(left_out.values()), **left_out, "Used": used}
     return pd.DataFrame({"Rows": list(counts), "Count": list(counts.values())})
@@ -125,4 +131,6 @@ def rows_table(result: EffectTables, account: Account) -> pd.DataFrame:
 
 def rows_left_out(result: EffectTables, account: Account) -> dict[str, int]:
     complete = result.record.get("study_design", {}).get("complete_rows")
-    return account.rows_left_out | ({"a value is missing": complete["left_out"]} if complete else {})
+    return account.rows_left_out | (
+        {"a value is missing": complete["left_out"]} if complete else {}
+    )

@@ -4,12 +4,15 @@ The index is never written. Format a column as text first to choose its digits.
 """
 
 import csv
+import operator
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.data.labels import printable
@@ -49,27 +52,36 @@ class Cells:
     header: list[str]
     rows: list[list[str]]
     numeric: list[bool]
+    # For each row, the columns that its first cell takes: a heading runs over blank ones.
+    spans: list[int]
 
     def widths(self) -> list[float]:
         """Each column's share of the page. Headings and long text may wrap; numbers may not."""
-        sizes = []
+        rows = [row for row, span in zip(self.rows, self.spans, strict=True) if span == 1]
+        sizes = np.zeros(len(self.header))
         for at, name in enumerate(self.header):
-            longest = max((len(row[at]) for row in self.rows), default=1)
-            cells = longest if self.numeric[at] else min(longest, WRAP_AT)
-            sizes.append(2 + max([*(1.2 * len(word) for word in name.split()), cells]))
+            longest = max((len(row[at]) for row in (self.rows if at else rows)), default=1)
+            cells = longest if self.numeric[at] else min(longest + 2, WRAP_AT)
+            sizes[at] = 2 + max([*(1.2 * len(word) for word in name.split()), cells])
         # Where the page is too narrow, text gives way first.
-        text = sum(size for size, numeric in zip(sizes, self.numeric, strict=True) if not numeric)
-        squeeze = min(1, max(0.5, 1 - (sum(sizes) - WIDE_TABLE) / (text or 1)))
-        sizes = [s * (1 if numeric else squeeze) for s, numeric in zip(sizes, self.numeric, strict=True)]
-        return [size / max(sum(sizes), NARROW_TABLE) for size in sizes]
+        if text := sizes[is_text := np.logical_not(self.numeric)].sum():
+            sizes[is_text] *= np.clip(1 - (sizes.sum() - WIDE_TABLE) / text, 0.5, 1)
+        return (sizes / max(sizes.sum(), NARROW_TABLE)).tolist()
 
 
-def as_cells(frame: pd.DataFrame) -> Cells:
+def as_cells(frame: pd.DataFrame, indented: Collection[int] = ()) -> Cells:
     columns = [[format_cell(value) for value in values] for _, values in frame.items()]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+
+    def span(number: int) -> int:
+        is_heading = number + 1 in indented and number not in indented
+        return 1 + is_heading * len(list(takewhile(operator.not_, rows[number][1:])))
+
     return Cells(
         header=[printable(name) for name in frame.columns],
-        rows=[list(row) for row in zip(*columns, strict=True)],
+        rows=rows,
         numeric=[any(cells) and all(map(_NUMERIC_CELL.fullmatch, cells)) for cells in columns],
+        spans=list(map(span, range(len(rows)))),
     )
 
 
@@ -98,20 +110,25 @@ def to_latex(
     frame: pd.DataFrame, caption: str, notes: Sequence[str] = (), indented: Collection[int] = ()
 ) -> str:
     """A table that can run over pages; it needs the packages array, booktabs and longtable."""
-    cells = as_cells(frame)
-    header, *rows = (
-        r"\quad " * (number in indented)
-        + " & ".join(map(latex_text, row))
-        # A heading stays with the lines under it.
-        + (r" \\*" if number + 1 in indented and number not in indented else r" \\")
-        for number, row in enumerate((cells.header, *cells.rows), -1)
-    )
-    across = rf"\multicolumn{{{len(cells.header)}}}{{p{{\dimexpr {sum(cells.widths()):.5f}"
-    across += r"\linewidth-2\tabcolsep}}"
+    cells = as_cells(frame, indented)
+
+    def across(text: str, span: int) -> str:
+        width = rf"\dimexpr {sum(widths[:span]):.5f}\linewidth-2\tabcolsep"
+        return rf"\multicolumn{{{span}}}{{p{{{width}}}}}{{{text}}}"
+
+    widths, rows = cells.widths(), []
+    for number, (row, span) in enumerate(zip(cells.rows, cells.spans, strict=True)):
+        first = r"\quad " * (number in indented) + latex_text(row[0])
+        line = " & ".join(
+            [across(first, span) if span > 1 else first, *map(latex_text, row[span:])]
+        )
+        # The star keeps a heading on the page of what it heads.
+        rows.append(line + r" \\" + "*" * (span > 1))
+    header = " & ".join(map(latex_text, cells.header)) + r" \\"
     alignment = "".join(
         rf">{{\{'raggedleft' if numeric else 'raggedright'}\arraybackslash}}"
         rf"p{{\dimexpr {width:.5f}\linewidth-2\tabcolsep}}"
-        for width, numeric in zip(cells.widths(), cells.numeric, strict=True)
+        for width, numeric in zip(widths, cells.numeric, strict=True)
     )
     lines = [
         r"% \usepackage{array, booktabs, longtable}",
@@ -122,7 +139,7 @@ def to_latex(
         *(r"\toprule", header, r"\midrule", r"\endhead"),
         *rows,
         r"\bottomrule",
-        *(rf"{across}{{\scriptsize {latex_text(note)}}} \\" for note in notes),
+        *(across(rf"\scriptsize {latex_text(note)}", len(widths)) + r" \\" for note in notes),
         r"\end{longtable}}",
     ]
     return "\n".join(lines) + "\n"

@@ -22,7 +22,7 @@ FONTS = {
 }
 PROSE_STYLES = {"plain": "Normal", "aside": "Note", "code": "Code"}
 # A shorter table is kept on one page.
-MOST_KEPT_ROWS = 25
+MOST_KEPT_ROWS = 14
 
 
 def write_word(document: Document, path: Path) -> None:
@@ -61,7 +61,7 @@ def _add(docx: Any, file: Any, block: Block) -> None:
             file.add_paragraph(printable(block.text), PROSE_STYLES[block.style])
         case Finding():
             paragraph = file.add_paragraph(printable(f"{block.move}: "), "List Bullet")
-            paragraph.add_run(printable(block.change)).bold = not block.unclear
+            paragraph.add_run(printable(block.change)).bold = block.weight == "bold"
             paragraph.add_run(printable(block.rest))
         case Cautions():
             file.add_heading(block.heading, 3)
@@ -89,7 +89,7 @@ def _add_caption(file: Any, block: Listing | Picture) -> Any:
 
 
 def _add_table(docx: Any, file: Any, listing: Listing) -> None:
-    cells, inches = as_cells(listing.frame), docx.shared.Inches
+    cells, inches = as_cells(listing.frame, listing.indented), docx.shared.Inches
     table = file.add_table(0, len(cells.header), "Light Shading")
     table.autofit = False
     # As journals print them: rules above and below, with no stripes and no bold first column.
@@ -107,8 +107,11 @@ def _add_table(docx: Any, file: Any, listing: Listing) -> None:
         for paragraph, text, numeric in zip(paragraphs, texts, cells.numeric, strict=True):
             # By its id, since python-docx searches every style for each name.
             paragraph._p.style = style
-            paragraph.add_run(text)
+            if text:
+                paragraph.add_run(text)
             paragraph.alignment = right if numeric else None
+        if (span := cells.spans[number] if number >= 0 else 1) > 1:
+            row.cells[0].merge(row.cells[span - 1])
         layout = paragraphs[0].paragraph_format
-        layout.keep_with_next = len(cells.rows) <= MOST_KEPT_ROWS or not any(texts[1:])
+        layout.keep_with_next = len(cells.rows) <= MOST_KEPT_ROWS or span > 1
         layout.left_indent = inches(0.12) if number in listing.indented else None

@@ -1,6 +1,6 @@
 """`write_report`: a result as a folder with a page, tables and figures."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,8 +10,7 @@ import pandas as pd
 
 from pdpe_r.data.features import by_name, check_names
 from pdpe_r.errors import InputError
-from pdpe_r.report.contents import Report
-from pdpe_r.report.contents import Source as Source
+from pdpe_r.report.contents import Report, Source
 from pdpe_r.report.document import Picture
 from pdpe_r.report.folder import output_folder
 from pdpe_r.report.latex import write_latex
@@ -19,6 +18,7 @@ from pdpe_r.report.page import render_page
 from pdpe_r.report.tables import write_csv
 from pdpe_r.report.word import write_word
 from pdpe_r.results.explanation import Presented
+from pdpe_r.results.names import names_of
 from pdpe_r.results.stages import TwoStage
 from pdpe_r.results.style import save_figure
 from pdpe_r.runtime.provenance import Record
@@ -39,8 +39,8 @@ def write_report(
     rows: bool = False,
     overwrite: bool = False,
     title: str | None = None,
-    labels: Mapping[Hashable, str] | None = None,
-    units: Mapping[Hashable, str] | None = None,
+    labels: Mapping[Any, str] | None = None,
+    units: Mapping[Any, str] | None = None,
     time_unit: str | None = None,
     source: Source | None = None,
     comparison: "Comparison | None" = None,
@@ -96,19 +96,19 @@ def file_names(*, word: bool, latex: bool, rows: bool, comparison: bool) -> list
 def _named(result: Any, labels: dict, units: dict, time_unit: str | None) -> Any:
     """The result with these names in its record, where its wording and plots find them."""
     first = result.first if isinstance(result, TwoStage) else result
-    settings, account = first.record, first.account
-    known = [*(f.name for f in first.features), *first.excluded, settings["outcome"], settings["by"]]
-    for argument, given in {"labels": labels, "units": units}.items():
-        check_names(given, [*filter(None, known), *getattr(account, "left_out", ())], argument)
-    names = {"labels": {**settings["labels"], **labels}, "units": units, "time_unit": time_unit}
+    own = names_of(first)
+    roles = [first.record[role] for role in ("outcome", "by") if first.record[role] is not None]
+    known = [*own.features, *roles, *first.excluded, *getattr(first.account, "left_out", ())]
+    check_names(labels, known, "labels")
+    check_names(units, known, "units")
+    names = {"labels": {**own.labels, **labels}, "units": units, "time_unit": time_unit}
 
     def renamed(part: Any) -> Any:
         if part is None:
             return None
-        return replace(part, record=Record({**part.record, **names}), _overall=renamed(part._overall))
+        record = Record({**part.record, **names})
+        return replace(part, record=record, _overall=renamed(part._overall))
 
-    if not isinstance(result, TwoStage):
-        return renamed(result)
-    first = renamed(first)
-    own = first if result.explanation is result.first else result.explanation
-    return replace(result, first=first, explanation=own, second=renamed(result.second))
+    if isinstance(result, TwoStage):
+        return replace(result, first=renamed(first), second=renamed(result.second))
+    return renamed(result)

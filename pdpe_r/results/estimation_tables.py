@@ -11,9 +11,9 @@ from pdpe_r.arrays import Integers
 from pdpe_r.data.sample import Sample
 from pdpe_r.inference.calibration import Calibration, calibrate
 from pdpe_r.inference.cohort import Cohort
-from pdpe_r.inference.pooling import pooled
 from pdpe_r.inference.estimates import Estimates, adjusted
 from pdpe_r.inference.plain_effects import crude_effects, regression_effects
+from pdpe_r.inference.pooling import pooled
 from pdpe_r.inference.quality import quality_table
 from pdpe_r.inference.regression import is_linear
 from pdpe_r.results.effect_tables import EffectTables
@@ -86,10 +86,12 @@ class EstimationTables(EffectTables):
     ) -> pd.DataFrame:
         alpha, on_link = self.record["alpha"], self.record["scale"] == "log-odds"
         each = [effects(table, self._reported, on_link) for table in self.cohort.completed()]
-        both = pooled(each) if len(each) > 1 else each[0]
+        both = pooled(each)
         changes, slopes = (both.take(np.arange(at, len(both.values), 2)) for at in (0, 1))
         table = self.overall.effects[["feature", "contrast"]]
         table = table.assign(**interval_columns(changes, alpha))
+        # One imputation with no value leaves the pool with none.
+        table["withheld"] = np.max([part.notes[::2] for part in each], axis=0)
         if is_linear(self.sample.family):
             return table
         name = "odds_ratio" if self.sample.family.binary else "ratio"

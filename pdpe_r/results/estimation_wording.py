@@ -1,6 +1,7 @@
 """An estimation in words: its summary, its notes and its methods paragraph."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -63,7 +64,7 @@ def notes(result: EstimationTables) -> Iterator[str]:
 def caveats(result: EstimationTables) -> Iterator[str]:
     """What bears on the main effects. A report gives the other notes under their tables."""
     effects = result.overall.effects
-    yield from study_design.notes(result.record["study_design"])
+    yield from study_design.notes(_design(result))
     yield from wording.failed_refits(result)
     yield from _withheld(effects, "the effect of", effects["feature"].map(names_of(result)))
 
@@ -75,7 +76,7 @@ def methods(result: EstimationTables) -> str:
         f"(PDPE; {wording.PAPER}), using pdpe_r {settings['versions']['pdpe_r']}: the mean change "
         f"in the {quantity(result)} when that feature is moved and all others stay as observed.",
         *wording.moves(result),
-        *study_design.methods(settings["study_design"]),
+        *study_design.methods(_design(result)),
         f"The outcome of the {settings['rows']:,} rows was modelled by {settings['model']}, "
         f"cross-fitted in {settings['folds']} folds (seed {settings['seed']}), and each mean was "
         "corrected for the model's bias by a one-step estimator with a fitted Riesz representer.",
@@ -126,6 +127,18 @@ def comparison_methods(result: EstimationTables) -> str:
         f"On held-out predictions, {area}the calibration slope is that of a {family.regression}."
     )
     return " ".join(sentences)
+
+
+def _design(result: EstimationTables) -> dict[str, Any]:
+    """The facts of the study's design, with display labels and the unit of time."""
+    names, unit = names_of(result), result.record.get("time_unit")
+    design = {topic: dict(facts) for topic, facts in result.record["study_design"].items()}
+    for facts in design.values():
+        if "outcome" in facts:
+            facts.update(outcome=names(facts["outcome"]), time_unit=unit)
+        if "gaps" in facts:
+            facts["gaps"] = {names(name): count for name, count in facts["gaps"].items()}
+    return design
 
 
 def _strongest_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,7 @@ class Names:
         return f"{label} ({unit})" if unit and f"({unit})" not in label else label
 
     def level(self, name: Hashable, level: Hashable) -> str:
-        return label_text(level)
+        return self.features[name].level_text(level)
 
     def move(self, name: Hashable, contrast: str) -> str:
         """Such as "+10 years", "+1 SD (12.3 years)" or "drug vs placebo"."""
@@ -45,7 +45,7 @@ def names_of(result: EffectTables) -> Names:
     account, settings = result.account, result.record
     return Names(
         {**getattr(account, "labels", {}), **settings["labels"]},
-        {**getattr(account, "units", {}), **settings.get("units", {})},
+        settings.get("units", {}),
         {feature.name: feature for feature in result.features},
     )
 

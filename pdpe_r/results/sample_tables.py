@@ -27,8 +27,8 @@ def characteristics(sample: Sample, imputed: Imputed) -> pd.DataFrame:
     """`outcome` is "all" or a key of `outcome_groups`. `kind` says what a line describes: the
     rows, the outcome, the time, a feature's values, a level, or values missing or set apart."""
     counted = sample.weights > 0
-    groups = {"all": counted} | {key: at & counted for key, at in outcome_groups(sample).items()}
-    groups = {key: np.flatnonzero(at) for key, at in groups.items() if at.any()}
+    masks = {"all": counted} | {key: at & counted for key, at in outcome_groups(sample).items()}
+    groups = {key: np.flatnonzero(at) for key, at in masks.items() if at.any()}
     weights, total = sample.weights, sample.weights.sum()
     lines: list[dict[str, Any]] = [
         {"outcome": key, "kind": "rows", "rows": len(rows), "share": weights[rows].sum() / total}

@@ -74,7 +74,7 @@ class TwoStage(Summarised):
     def _own_notes(self) -> list[str]:
         notes = list(self.remarks)
         # Corrected estimates hold whether or not the model predicts well.
-        if len(self.quality) and self.first is self.explanation:
+        if len(self.quality) and isinstance(self.first, Explanation):
             score, chance = ("auc", 0.5) if "auc" in self.quality else ("r_squared", 0.0)
             model, baseline = self.quality[score]
             if model < chance + NEAR_CHANCE:

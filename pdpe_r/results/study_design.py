@@ -11,6 +11,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import label_text
 from pdpe_r.data.sample import Sample, effective_rows
 from pdpe_r.inference.cohort import Cohort
+from pdpe_r.results.text import format_number
 from pdpe_r.runtime.dialect import option
 
 Facts = Mapping[str, Any]
@@ -67,7 +68,8 @@ def methods(design: Facts) -> Iterator[str]:
     if censoring := design.get("censoring"):
         yield from _censoring_methods(censoring)
     if counts := design.get("counts"):
-        time = "" if counts["time"] is None else f" in {counts['time']:,.6g} units of person-time"
+        unit = f"person-{unit}" if (unit := counts.get("time_unit")) else "units of person-time"
+        time = "" if counts["time"] is None else f" in {format_number(counts['time'], 4)} {unit}"
         offset = ", with log person-time as an offset" * (counts["time"] is not None)
         yield (
             f"The outcome was a count ({counts['total']:,} in all{time}), modelled on the log "
@@ -89,9 +91,10 @@ def methods(design: Facts) -> Iterator[str]:
 
 
 def _censoring_methods(censoring: Facts) -> Iterator[str]:
+    unit = censoring.get("time_unit") or "units of time"
     yield (
         f"The outcome was the risk of {censoring['outcome']} = {censoring['event']} by a horizon "
-        f"of {censoring['horizon']:g} units of time ({censoring['events']:,} events)."
+        f"of {censoring['horizon']:,g} {unit} ({censoring['events']:,} events)."
     )
     if censoring["competing"]:
         yield (
@@ -132,7 +135,7 @@ def notes(design: Facts) -> Iterator[str]:
         yield (
             f"{censoring['outcome']} = {censoring['event']} is read as the event{competing or ''} "
             f"and {_codes(censoring, 'censored')} as censored: {censoring['events']:,} events and "
-            f"{censoring['censored_rows']:,} censored rows by time {censoring['horizon']:g}."
+            f"{censoring['censored_rows']:,} censored rows by the horizon."
         )
     if (counts := design.get("counts")) and counts["time"] is None:
         yield (

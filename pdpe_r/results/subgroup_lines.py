@@ -15,6 +15,7 @@ from pdpe_r.results.text import format_fixed
 
 VALUES = ("estimate", "conf_low", "conf_high", "ratio", "ratio_low", "ratio_high")
 COLUMNS = ("number", "feature", "contrast", "overall", "label", "counts", *VALUES, "withheld")
+MOST_GROUPS = 6
 TOO_SMALL = f"the subgroup has fewer than {MIN_ROWS} rows"
 
 
@@ -24,6 +25,15 @@ def subgroup_lines(result: EffectTables) -> pd.DataFrame:
     if isinstance(result, EstimationTables):
         return lines.join(result.adjusted_p_values[["p_any", "p_any_adjusted"]], on="number")
     return lines.assign(p_any=np.nan, p_any_adjusted=np.nan)
+
+
+def largest_subgroups(result: EffectTables, most: int = MOST_GROUPS) -> list[Hashable]:
+    """In their own order, and none so small that it would show a few rows' own values."""
+    if "group" not in result.effects:
+        return []
+    sizes = result.effects.groupby("group", sort=False)["rows"].max()
+    largest = sizes[sizes >= MIN_ROWS].nlargest(most).index
+    return [group for group in sizes.index if group in largest]
 
 
 def counts_heading(result: EffectTables) -> str:

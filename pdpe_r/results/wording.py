@@ -28,10 +28,8 @@ def level(result: EffectTables) -> str:
 def scales(result: EffectTables) -> tuple[str, str]:
     """The scale on which pairs are tested, and that of effects and contrasts."""
     settings = result.record
-    if settings["scale"] == "log-odds":
-        return settings["link_scale"], Binary.link_scale
-    in_probability = result.output == "probability"
-    return settings["link_scale"], Binary.effect_scale if in_probability else settings["effect_scale"]
+    effects = Binary.effect_scale if result.output == "probability" else settings["effect_scale"]
+    return settings["link_scale"], Binary.link_scale if settings["scale"] == "log-odds" else effects
 
 
 def two_scales(result: EffectTables) -> str:

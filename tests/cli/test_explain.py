@@ -27,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import pdpe_r
 from pdpe_r.cli import main
-from pdpe_r.report import explain as report
+from pdpe_r.report import writing
 
 HOSTILE = ["a b", "1st", "if", "é", 'x); stop("no"); (', "<b>x</b>", "=1+1", "$x_1$"]
 SCRIPT = "<script>document.title='run'</script>"
@@ -72,7 +72,7 @@ def test_the_command_gives_the_librarys_numbers_in_plain_words(explain, clinic, 
     compared = ["feature", "estimate", "conf_low", "conf_high", "p_value"]
     pd.testing.assert_frame_equal(pd.read_csv("out/effects.csv")[compared], expected[compared])
     estimate, low = 100 * expected.loc[0, ["estimate", "conf_low"]]
-    sentence = f"+10 years of age: {estimate:+.1f} points of probability, 95% interval {low:+.1f}"
+    sentence = f"age, +10 years: {estimate:+.1f} percentage points (95% CI {low:+.1f}"
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert sentence in printed
     assert sentence in re.sub("<.*?>", "", page)
@@ -209,7 +209,7 @@ def test_a_full_disk_leaves_nothing(explain, monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(report, "render_page", fail)
+    monkeypatch.setattr(writing, "render_page", fail)
     status, _, errors = explain("--no-pairs")
     assert (status, errors.count("\n")) == (1, 1)
     assert "No space left" in errors
@@ -232,7 +232,10 @@ def test_a_stopped_run_leaves_nothing(explain, stop):
 
 def test_the_interaction_is_reported_with_stage_two(hostile):
     page = unescape((hostile / "report.html").read_text(encoding="utf-8"))
-    assert "<b>x</b> and $x_1$ interact in the data (adjusted p < 0.001)" in page
+    assert (
+        "<b>x</b> and $x_1$ interact in the data, on the log-odds scale (adjusted p < 0.001)"
+        in page
+    )
     assert "<b>x</b>:$x_1$" in pd.read_csv(hostile / "stage_two.csv")["feature"].tolist()
 
 
@@ -240,11 +243,12 @@ def test_hostile_names_stay_text_in_the_page_and_its_plots(hostile):
     page = (hostile / "report.html").read_text(encoding="utf-8")
     assert not any(markup in page for markup in ("<b>x", "<script", "<i>y", "<u>"))
     images = re.findall(r"base64,(.*?)\"", page)
-    assert len(images) == 4
-    for image in images:
+    assert len(images) == 5
+    for number, image in enumerate(images):
         drawing = ElementTree.fromstring(b64decode(image))
         words = " ".join(drawing.itertext())
-        assert all(name in words for name in HOSTILE)
+        # The plots of subgroups and of calibration name only some columns.
+        assert all(name in words for name in (["<i>y"] if number in (2, 4) else HOSTILE))
         assert not any(element.tag.endswith(("}script", "}b")) for element in drawing.iter())
 
 
@@ -253,7 +257,7 @@ def test_hostile_names_stay_text_in_csv_word_and_latex(hostile):
         cells = pd.read_csv(path, header=None, dtype=str).fillna("").to_numpy().ravel()
         assert not [cell for cell in cells if re.match(r"[=@]|\+.* ", cell)], path.name
     tables = docx.Document(hostile / "tables.docx").tables
-    assert set(HOSTILE) <= {row.cells[0].text for row in tables[0].rows}
+    assert set(HOSTILE) <= {row.cells[0].text.partition(",")[0] for row in tables[0].rows}
     latex = (hostile / "tables.tex").read_text(encoding="utf-8")
     assert r"\$x\_1\$" in latex
     assert r"\input" not in latex
@@ -283,6 +287,6 @@ def test_the_page_in_chromium(hostile, tmp_path):
     seen = json.loads(unescape(re.search("<body>(.*)</body>", shown.stdout.decode(), re.S)[1]))
     assert seen["title"] == "What predicts <i>y"
     assert all(name in seen["text"] for name in [*HOSTILE, SCRIPT])
-    assert len(seen["widths"]) == 4
+    assert len(seen["widths"]) == 5
     assert min(seen["widths"]) > 400
     assert (seen["scripts"], seen["overflow"], seen["dead"], seen["fetched"]) == (0, False, 0, 0)

@@ -8,6 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pdpe_r.report import tables
+from pdpe_r.report.document import Document, Listing
+from pdpe_r.report.word import write_word
 from pdpe_r.results.text import format_cell, format_p, printable
 
 NAMES = st.text(st.sampled_from("=+-@\t\r\n\"',; aé1\\{}$%&#_^~<>[]*\x07"), min_size=1, max_size=8)
@@ -36,7 +38,7 @@ def test_latex_leaves_no_special_character_active(name):
 
 def test_word_and_the_terminal_show_markup_as_text(tmp_path, capsys):
     frame = pd.DataFrame({"[red]name": ["[/b]<w:p>\x1b[2J&"], "n": [1200]})
-    tables.write_word({"Caption": frame}, tmp_path / "a.docx")
+    write_word(Document("Title", "", {"Part": [Listing("Caption", frame)]}), tmp_path / "a.docx")
     cells = docx.Document(tmp_path / "a.docx").tables[0].rows[1].cells
     assert [cell.text for cell in cells] == ["[/b]<w:p> [2J&", "1,200"]
     tables.print_table(frame)

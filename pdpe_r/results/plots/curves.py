@@ -15,6 +15,7 @@ from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.names import names_of
 from pdpe_r.results.plots import parts
 from pdpe_r.results.style import GREY, GRID, INK, MARKERS, PALETTE, as_text, new_figure
+from pdpe_r.results.subgroup_lines import largest_subgroups
 from pdpe_r.results.units import capital, units_of
 from pdpe_r.runtime.dialect import option
 
@@ -26,14 +27,14 @@ def curve_plot(result: EffectTables, most: int = 12) -> Figure:
     """With subgroups, a curve for each. Points that the data cannot support are left out."""
     if result.curves.empty:
         raise InputError(f"There are no curves to plot: name their features in {option('curves')}.")
-    units, names, groups = units_of(result), names_of(result), parts.largest_subgroups(result)
+    units, names, groups = units_of(result), names_of(result), largest_subgroups(result)
     asked = list(dict.fromkeys(result.curves["feature"]))
     shown = asked[:most]
     columns = 2 if len(shown) == 4 else min(len(shown), 3)
     rows = -(-len(shown) // columns)
     size = (5.2, 3.4) if len(shown) == 1 else (parts.WIDTH, 2.2 * rows + 0.8)
     figure, grid = new_figure(*size, rows, columns, squeeze=False, sharey=True)
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes, name in zip(grid.flat, shown, strict=False):
         by_group = groups and not (names.features[name].levels and str(name) == result.record["by"])
         tables = [parts.of_group(result.curves, group) for group in groups] if by_group else []

@@ -1,6 +1,5 @@
 """Each feature's effect, on average and row by row. With many, the largest are shown."""
 
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,14 @@ from pdpe_r.results.names import names_of
 from pdpe_r.results.plots.parts import (
     WIDTH,
     add_legend,
+    change_label,
     group_label,
     groups_left_out,
-    largest_subgroups,
     of_group,
     stripe,
 )
 from pdpe_r.results.style import BLUE, GREY, INK, MARKERS, PALETTE, as_text, new_figure
+from pdpe_r.results.subgroup_lines import largest_subgroups
 from pdpe_r.results.units import Units, interval_name, units_of
 from pdpe_r.results.wording import cancels
 
@@ -121,7 +121,7 @@ def _effect_axes(result: EffectTables, shown: pd.DataFrame, pitch: float) -> tup
     ]
     axes.set_yticks(range(len(shown)), labels)
     stripe(axes, len(shown), range(0, len(shown), 2))
-    axes.set_xlabel(fill(as_text(units_of(result).heading, 140), 55))
+    axes.set_xlabel(change_label(units_of(result)))
 
     total = len(result.overall.effects)
     cuts = [f"The {len(shown)} largest of {total:,} effects"] * (len(shown) < total)

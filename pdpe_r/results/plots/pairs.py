@@ -14,13 +14,7 @@ from matplotlib.patches import Rectangle
 from pdpe_r.errors import InputError
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.names import names_of
-from pdpe_r.results.plots.parts import (
-    MOST_GROUPS,
-    group_label,
-    groups_left_out,
-    largest_subgroups,
-    of_group,
-)
+from pdpe_r.results.plots.parts import group_label, groups_left_out, of_group
 from pdpe_r.results.style import (
     DIVERGING,
     GREY,
@@ -28,6 +22,7 @@ from pdpe_r.results.style import (
     as_text,
     new_figure,
 )
+from pdpe_r.results.subgroup_lines import MOST_GROUPS, largest_subgroups
 from pdpe_r.results.units import Units, units_of
 
 

@@ -1,6 +1,7 @@
 """What several plots share."""
 
 from collections.abc import Hashable
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -16,17 +17,10 @@ from pdpe_r.results.style import (
     WASH,
     as_text,
 )
+from pdpe_r.results.units import Units
 
-MOST_GROUPS = 6
 # In inches: the width of a page's text, so that a figure prints at its own size.
 WIDTH = 7.2
-
-
-def largest_subgroups(result: EffectTables) -> list[Hashable]:
-    if "group" not in result.effects:
-        return []
-    sizes = result.effects.groupby("group", sort=False)["rows"].max()
-    return [group for group in sizes.index if group in sizes.nlargest(MOST_GROUPS).index]
 
 
 def of_group(table: pd.DataFrame, group: Hashable) -> pd.DataFrame:
@@ -47,6 +41,11 @@ def add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
     figure.legend(
         handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
     )
+
+
+def change_label(units: Units) -> str:
+    label = fill(as_text(f"Change in {units.quantity}", 140), 50)
+    return f"{label}\n(percentage points)" if units.in_percent else label
 
 
 def stripe(axes: Axes, count: int, shaded: range | list[int]) -> None:

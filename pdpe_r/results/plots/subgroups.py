@@ -1,7 +1,5 @@
 """A forest plot of effects by subgroup, with the test of their difference."""
 
-from textwrap import fill
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +8,7 @@ from matplotlib.figure import Figure
 from pdpe_r.errors import InputError
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.names import names_of
-from pdpe_r.results.plots.parts import WIDTH, stripe
+from pdpe_r.results.plots.parts import WIDTH, change_label, stripe
 from pdpe_r.results.style import BLUE, GREY, INK, as_text, new_figure
 from pdpe_r.results.subgroup_lines import counts_heading, subgroup_lines
 from pdpe_r.results.text import format_p
@@ -38,7 +36,7 @@ def subgroup_forest(result: EffectTables) -> Figure:
     figure, axes = new_figure(WIDTH + 0.6, 1.2 + 0.225 * count)
     stripe(axes, count, list(heads["y"] - 1))
     axes.set_yticks([])
-    axes.set_xlabel(fill(as_text(units.heading, 140), 55))
+    axes.set_xlabel(change_label(units))
     for is_overall, part in lines[lines["withheld"] == ""].groupby("overall"):
         value, low, high = (units.factor * part[c] for c in ("estimate", "conf_low", "conf_high"))
         colour = INK if is_overall else BLUE
