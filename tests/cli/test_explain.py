@@ -79,7 +79,7 @@ def test_the_command_gives_the_librarys_numbers_in_plain_words(explain, clinic, 
     assert "Logistic regression" in page
     # No single row shows unless it is asked for.
     assert "P0001" not in page
-    assert "Row by row" not in page
+    assert "for one row" not in page
     assert not (tmp_path / "out/row_effects.csv").exists()
 
 
