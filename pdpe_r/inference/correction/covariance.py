@@ -9,7 +9,6 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.inference.correction.groups import Slab
 from pdpe_r.inference.correction.representer import Representer
 
-BIAS_SHARE = [1.0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class RowCovariance:
         return [
             CovariancePiece(
                 number * len(corners) + corners,
-                observed + BIAS_SHARE[0] * representer.bias_covariance,
+                observed,
                 expected,
                 np.full(len(corners), len(representer.group.rows) - 1.0),
             )
@@ -84,8 +83,4 @@ class ClusterCovariance:
         freedom = np.maximum(effective - 1, 1)
         factor = np.sqrt(1 + 1 / freedom)
         covariance = self.products * np.outer(factor, factor)
-        size = len(self.representers[0].corners)
-        for number, representer in enumerate(self.representers):
-            within = slice(number * size, (number + 1) * size)
-            covariance[within, within] += BIAS_SHARE[0] * representer.bias_covariance
         return [CovariancePiece(np.arange(len(freedom)), covariance, covariance, freedom)]

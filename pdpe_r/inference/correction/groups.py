@@ -43,7 +43,6 @@ class Group:
         self.index = self.calibrated(raw)
         self.centre, self.spread = self.index.mean(), max(self.index.std(), LEAST_INDEX_SPREAD)
         self.residuals, self.variances = response.errors(self.index)
-        self.dispersion = response.dispersion(self.index)
         weights = study.weights[rows]
         self.noise = self.variances * weights
         self.noise *= self.residuals @ self.residuals / self.noise.sum()

@@ -242,7 +242,7 @@ class _Run:
         means = response.origin + response.unit * self.means
         if not self.on_link:
             low, high = response.family.bounds
-            alone = [e.kind != "pair" for e in self.questions.estimands]
+            alone = [e.kind == "effect" for e in self.questions.estimands]
             outside = ((means <= low) | (means >= high)) & np.repeat(
                 alone, np.diff(self.questions.starts)
             )

@@ -100,12 +100,6 @@ class Representer:
         plug_in, self.model_means = self.sums / self.weight
         self.means = plug_in + np.concatenate([group.score, self.own_score]) @ self.coefficients
 
-    @property
-    def bias_covariance(self) -> Floats:
-        """Of what the ridge leaves uncorrected, were it a prior on the learner's error."""
-        ridge = self.group.dispersion * self.group.row_information * self.terms.ridge
-        return (self.coefficients.T * ridge) @ self.coefficients
-
     def scores(self, slab: Slab, raw: Floats) -> tuple[Floats, Floats]:
         """Each row's share of the error, and the SD that the model expects of its residual's."""
         weights, _, means = self._at_corners(slab, raw)

@@ -15,8 +15,9 @@ MIN_ROWS, MIN_EVENTS, MIN_CLUSTERS, MIN_CELL, MIN_NEARBY = 20, 10, 10, 5, 3
 MIN_ERRORS, MIN_ERROR_SHARE = 3.0, 0.03
 # What has been seen ends at these quantiles, give or take this share of an SD.
 SEEN, SLACK = (0.005, 0.995), 0.05
-# The share of rows that a step, or a set value, may take beyond what has been seen.
-MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.3
+# The share of rows that a step may take beyond the feature's range; and that a step, or a set
+# value, may take beyond what has been seen given the other features.
+MOST_OUT_OF_RANGE, MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.8, 0.3
 
 FEW_ROWS = f"there are under {MIN_ROWS} rows"
 FEW_EVENTS = f"there are under {MIN_EVENTS} events, or rows without one"
@@ -27,7 +28,7 @@ SMALL_CELL = f"a level, or a combination of levels, has under {MIN_CELL} rows or
 PURE_CELL = "a level, or a combination of levels, has no events or nothing else"
 OUT_OF_RANGE = "too few rows lie near this value, or on one side of it"
 NO_OVERLAP = "no overlap: given the other features, many rows are never seen at this value"
-STEP_TOO_FAR = "no overlap: given the other features, the step takes most rows beyond the data"
+STEP_TOO_FAR = "no overlap: the step takes most rows beyond any with like features; try a smaller one"
 TOO_MANY_CELLS = "there are too many combinations of levels"
 OUT_OF_BOUNDS = "there are too few events for the estimate to stay in range"
 
@@ -121,9 +122,11 @@ class Support:
         after = unexplained + moved - line
         outside = np.mean((after < low) | (after > high))
         if is_step:
-            return STEP_TOO_FAR if outside > MOST_STEPPED_OUT else ""
-        # By chance alone, k rows leave about 2 / k of the others outside their range.
-        return NO_OVERLAP if outside > MOST_SET_OUT + 2 / len(seen) else ""
+            leaving = np.mean((moved < line.min()) | (moved > line.max()))
+            return STEP_TOO_FAR if leaving > MOST_OUT_OF_RANGE or outside > MOST_STEPPED_OUT else ""
+        # What a few rows have seen is narrow by chance alone.
+        allowance = 2 / len(seen) if self.levels[j] else 1.5 / len(seen) ** 0.5
+        return NO_OVERLAP if outside > MOST_SET_OUT + allowance else ""
 
     def _is_out_of_range(self, j: int, value: float) -> bool:
         values = self.study.numbers[j][self.rows]

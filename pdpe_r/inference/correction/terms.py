@@ -16,8 +16,8 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.inference.correction.study import Study
 from pdpe_r.inference.smoothing.shapes import CONSTANT, crossed
 
-CONSTANT_RIDGE, LINE_RIDGE, INDEX_RIDGE, CURVE_RIDGE, PRODUCT_RIDGE = 1e-3, 0.3, 3.0, 30.0, 50.0
-OWN_CURVE_RIDGE, TRACED_CURVE_RIDGE, OWN_INDEX_RIDGE, PARTNER_RIDGE = 10.0, 0.3, 30.0, 30.0
+CONSTANT_RIDGE, LINE_RIDGE, INDEX_RIDGE, CURVE_RIDGE, PRODUCT_RIDGE = 1e-3, 0.3, 3.0, 40.0, 100.0
+OWN_CURVE_RIDGE, TRACED_CURVE_RIDGE, OWN_INDEX_RIDGE, PARTNER_RIDGE = 20.0, 0.1, 100.0, 50.0
 OWN_PRODUCT_RIDGE, OWN_BEND_RIDGE = 1.0, 2.5
 # The learner's index, its sigmoid and that squared follow the features' factors.
 INDEX_FACTORS = 3
@@ -26,6 +26,8 @@ MOST_PARTNERS, LEAST_CORRELATION = 3, 0.2
 # Past this many columns, a feature's products with the index and with partners are left out.
 MOST_PAIRED = 10
 MOST_OWN_PRODUCTS = 400
+# From this many rows, how many of each feature's curves enter a pair's own products.
+OWN_BENDS = ((5000, 4), (600, 3), (0, 2))
 
 # Factors x terms, and their ridge.
 Part = tuple[Integers, np.ndarray | float]
@@ -52,6 +54,7 @@ class TermChooser:
     def __init__(self, study: Study) -> None:
         self.factors = factors = study.factors
         self.features = range(len(factors.shapes))
+        self.bends = next(bends for least, bends in OWN_BENDS if len(study.weights) >= least)
         self.index = factors.width + np.arange(INDEX_FACTORS)
         straight = [factors.straight(j) for j in self.features]
         self.lines = np.concatenate(straight)
@@ -93,7 +96,7 @@ class TermChooser:
 
     def _curves(self, j: int, ridge: float, most: int | None = None) -> Part:
         curves = self.factors.curves(j)[:most]
-        return curves[None], ridge * np.arange(1, len(curves) + 1) ** 2
+        return curves[None], ridge * np.arange(1, len(curves) + 1) ** 3
 
     def _partners(self, j: int, members: Sequence[int]) -> Integers:
         """The lines of other features that are most tied to this one: its likely confounders."""
@@ -106,7 +109,7 @@ class TermChooser:
     def _products(self, members: Sequence[int]) -> Iterator[Part]:
         """Each pair's straight and curved products, then straight ones of larger sets that fit."""
         for j, k in combinations(members, 2):
-            (first, first_orders), (second, second_orders) = map(self.factors.paired, (j, k))
+            (first, first_orders), (second, second_orders) = (self.factors.paired(each, self.bends) for each in (j, k))
             orders = np.outer(first_orders, second_orders).ravel()
             ridges = np.where(orders > 1, OWN_BEND_RIDGE * orders, OWN_PRODUCT_RIDGE)
             yield crossed(first, second), ridges

@@ -14,11 +14,13 @@ from pdpe_r.arrays import Floats, Integers
 TUNING_ROWS, TUNING_VALUES = 20_000, 2**24
 # The most values in a block of columns.
 BLOCK_VALUES = 2**20
-# The outer edges of the steps, as normal scores, and a step's width in gaps between edges.
-OUTER_SCORE, STEP_WIDTH = 2.4, 1.5
+# From this many rows: the number of steps, and the normal score of their outer edges.
+RESOLUTIONS = ((5000, 14, 3.0), (600, 8, 2.4), (0, 6, 2.1))
+# In gaps between edges.
+STEP_WIDTH = 1.5
 LEAST_VARIANCE = 1e-8
-# The curves of a feature that enter its products with another.
-PAIRED_CURVES = 2
+# Past the ends of the data, only the gentlest curves go on. The rest fade at this rate.
+GENTLE_CURVES, FADING = 2, 4.0
 
 
 def evenly_spaced(rows: int, most: int = TUNING_ROWS) -> Integers:
@@ -65,8 +67,8 @@ class NumberShape:
 
     @classmethod
     def fit(cls, values: Floats, apart: bool) -> Self:
-        count = 6 if len(values) < 600 else 8 if len(values) < 5000 else 12
-        shares = ndtr(np.linspace(-OUTER_SCORE, OUTER_SCORE, count + 1))
+        count, score = next(rest for least, *rest in RESOLUTIONS if len(values) >= least)
+        shares = ndtr(np.linspace(-score, score, int(count) + 1))
         ordered = np.sort(values)
         quantiles = _quantiles(ordered, np.r_[0, 0.25, 0.75, 1, shares])
         span, edges = quantiles[:4], np.unique(quantiles[4:])
@@ -100,7 +102,9 @@ class NumberShape:
         bent = self.mixtures @ _steps(inside, self.edges)
         if (beyond := np.flatnonzero(np.abs(line - inside) > 0)).size:
             excess = line[beyond] - inside[beyond]
-            bent[:, beyond] += self._outer_slopes[:, (excess > 0).astype(int)] * excess
+            slopes = self._outer_slopes[:GENTLE_CURVES, (excess > 0).astype(int)]
+            bent[:GENTLE_CURVES, beyond] += slopes * excess
+            bent[GENTLE_CURVES:, beyond] *= np.exp(-FADING * np.abs(excess))
         return np.vstack([line, bent])
 
     @cached_property
@@ -186,9 +190,9 @@ class Factors:
     def tuning_rows(self, count: int) -> Integers:
         return evenly_spaced(count, min(TUNING_ROWS, TUNING_VALUES // self.width))
 
-    def paired(self, j: int) -> tuple[Integers, Integers]:
+    def paired(self, j: int, most_curves: int = 2) -> tuple[Integers, Integers]:
         """The columns for products, and the order of each: 1 if straight, then 2 and 3."""
-        straight, curves = self.straight(j), self.curves(j)[:PAIRED_CURVES]
+        straight, curves = self.straight(j), self.curves(j)[:most_curves]
         orders = np.concatenate([np.ones_like(straight), 2 + np.arange(len(curves))])
         return np.concatenate([straight, curves]), orders
 
