@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from pdpe_r.data.features import Feature
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.estimands import Estimand
 from pdpe_r.effects.perturbation import MovableTable
+from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.inference.content_order import content_ranks
+from pdpe_r.inference.smooth_regression import SmoothRegression
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import Advance
 from pdpe_r.runtime.scheduling import Workers, in_task_order, jobs_for
@@ -99,7 +102,12 @@ class CrossFit:
         for model in fitted:
             models.append(model)
             advance()
-        self.predictors = [learner.predictor(model, self.sample) for model in models]
+        frame = self.sample.frame
+        # Folds x (the learner, then any companion).
+        self.predictors = [
+            [learner.predictor(model, self.sample), *(c.as_predictor(frame) for c in companions)]
+            for model, *companions in models
+        ]
 
     def _training_rows(self, fold: int) -> Integers:
         """The other folds, and the first row of any level, class or gap that they lack."""
@@ -112,26 +120,40 @@ class CrossFit:
         return self.order[training]
 
     def held_out(self) -> Floats:
-        predictions = np.empty(len(self.order))
-        for fold, predictor in enumerate(self.predictors):
-            rows = np.flatnonzero(self.folds == fold)
-            size = predictor.rows_per_call(self.sample.frame.shape[1])
-            for part in np.array_split(rows, -(-len(rows) // size)):
-                predictions[part] = predictor(self.sample.frame.iloc[self.order[part]])
-        return predictions
-
-    def corners(self, rows: slice, estimands: Sequence[Estimand]) -> Floats:
-        """The estimands' corners, end to end, x rows."""
-        folds, order = self.folds[rows], self.order[rows]
-        result = np.empty((sum(len(estimand.corners) for estimand in estimands), len(folds)))
-        for fold, predictor in enumerate(self.predictors):
-            if len(places := np.flatnonzero(folds == fold)):
-                for block in self.table.blocks(order[places], predictor, estimands):
-                    found = block.corners(predictor, estimands, lambda raw: raw[None].astype(float))
-                    filled, places = np.split(places, [len(block.rows)])
-                    result[:, filled] = np.concatenate([each[0] for each in found])
+        """Models x rows."""
+        frame = self.sample.frame
+        result = np.empty((len(self.predictors[0]), len(self.order)))
+        for places, predictor, filled in self._by_fold(self.folds, result):
+            size = predictor.rows_per_call(frame.shape[1])
+            for part in np.array_split(places, -(-len(places) // size)):
+                filled[part] = predictor(frame.iloc[self.order[part]])
         return result
 
+    def corners(self, rows: slice, estimands: Sequence[Estimand]) -> Floats:
+        """Models x the estimands' corners, end to end, x rows."""
+        order, count = self.order[rows], sum(len(estimand.corners) for estimand in estimands)
+        result = np.empty((len(self.predictors[0]), count, len(order)))
+        for places, predictor, filled in self._by_fold(self.folds[rows], result):
+            for block in self.table.blocks(order[places], predictor, estimands):
+                found = block.corners(predictor, estimands, lambda raw: raw[None].astype(float))
+                part, places = np.split(places, [len(block.rows)])
+                filled[:, part] = np.concatenate([each[0] for each in found])
+        return result
 
-def _train(learner: Learner, sample: Sample, seed: int, rows: Integers) -> Any:
-    return learner.train(sample.take(rows), seed)
+    def _by_fold(self, folds: Integers, result: Floats) -> Iterator[tuple[Integers, Predictor, Floats]]:
+        """Each model, with the places that it did not see and its part of `result`."""
+        for fold, predictors in enumerate(self.predictors):
+            if len(places := np.flatnonzero(folds == fold)):
+                yield from zip(repeat(places), predictors, result)
+
+
+def _train(learner: Learner, sample: Sample, seed: int, rows: Integers) -> list[Any]:
+    """Any other learner gets ours as a companion, for what one linear step cannot mend.
+
+    Trees, for one, are flat where a step leaves the data.
+    """
+    training = sample.take(rows)
+    model = learner.train(training, seed)
+    if isinstance(model, SmoothRegression):
+        return [model]
+    return [model, SmoothRegression().fit_sample(training, seed)]

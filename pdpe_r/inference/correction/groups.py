@@ -12,7 +12,7 @@ from pdpe_r.inference.smoothing.newton import Response, newton_step
 from pdpe_r.inference.smoothing.shapes import products, row_blocks
 
 CALIBRATION_STEPS = 8
-CALIBRATION_RIDGE = np.array([0.01, 4.0])
+SHIFT_RIDGE, SLOPE_RIDGE = 0.01, 4.0
 LEAST_INDEX_SPREAD = 0.5
 
 
@@ -34,11 +34,11 @@ class Slab:
 
 
 class Group:
-    """It recalibrates the learner to its rows, and inverts their information on common terms."""
+    """It blends the models to fit its rows, and inverts their information on common terms."""
 
     def __init__(self, study: Study, rows: Integers, held_out: Floats, common: Terms) -> None:
         self.study, self.rows, self.common = study, rows, common
-        response, raw = study.response.take(rows), study.index(held_out[rows])
+        response, raw = study.response.take(rows), study.index(held_out[:, rows])
         self._calibrate(response, raw)
         self.index = self.calibrated(raw)
         self.centre, self.spread = self.index.mean(), max(self.index.std(), LEAST_INDEX_SPREAD)
@@ -62,18 +62,21 @@ class Group:
         self.inverse = np.linalg.inv(information)
 
     def _calibrate(self, response: Response, raw: Floats) -> None:
-        """A shift and a slope mend a learner that is too sure, or that ignored the weights."""
-        self.pivot = raw.mean()
-        terms = np.array([np.ones(len(raw)), raw - self.pivot])
-        ridge = CALIBRATION_RIDGE * response.dispersion(np.full(len(raw), response.null_index))
-        self.calibration, index = np.zeros(2), raw.copy()
+        """Regress on the models' indices, `raw`, starting from the last model's as it is."""
+        pivots, count = raw.mean(axis=1), raw.shape[1]
+        terms = np.vstack([np.ones(count), raw - pivots[:, None]])
+        ridge = np.array([SHIFT_RIDGE, *[SLOPE_RIDGE] * len(raw)])
+        ridge *= response.dispersion(np.full(count, response.null_index))
+        changes, index = np.zeros(len(terms)), raw[-1].copy()
         for _ in range(CALIBRATION_STEPS):
             newton_step(
-                partial(list, [(slice(None), terms)]), response, index, self.calibration, ridge
+                partial(list, [(slice(None), terms)]), response, index, changes, ridge
             )
+        self.shift, self.slopes = changes[0] - changes[1:] @ pivots, changes[1:]
+        self.slopes[-1] += 1
 
     def calibrated(self, raw: Floats) -> Floats:
-        return raw + self.calibration[0] + self.calibration[1] * (raw - self.pivot)
+        return sum(map(np.multiply, self.slopes, raw), self.shift)
 
     def index_factors(self, index: Floats) -> Floats:
         factors = np.empty((INDEX_FACTORS, *index.shape))

@@ -88,9 +88,9 @@ def _correct(
         for batch in run.batches():
             run.correct(batch, chooser, advance)
     positions = np.argsort(order)
-    by_row = held_out[positions], folds[positions], positions
+    by_row = held_out[0, positions], folds[positions], positions
     means, model_means = run.result()
-    return Corrected(means, model_means, *by_row, fits.predictors[0].description)
+    return Corrected(means, model_means, *by_row, fits.predictors[0][0].description)
 
 
 def _by_name(sample: Sample) -> list[int]:
@@ -183,7 +183,7 @@ class _Run:
             for by_group, at in zip(representers, predictions, strict=True):
                 raw = self.study.index(at)
                 for representer, slab in zip(by_group, slabs, strict=True):
-                    representer.gather(slab, at[:, slab.places], raw[:, slab.places])
+                    representer.gather(slab, at[..., slab.places], raw[..., slab.places])
         for by_group in representers:
             for representer in by_group:
                 representer.solve()
@@ -194,7 +194,7 @@ class _Run:
         for slabs, predictions in self._blocks(estimands, kept, advance):
             for covariance, at in zip(covariances, predictions, strict=True):
                 raw, pairs = self.study.index(at), zip(covariance.representers, slabs, strict=True)
-                covariance.add(slabs, [r.scores(slab, raw[:, slab.places]) for r, slab in pairs])
+                covariance.add(slabs, [r.scores(slab, raw[..., slab.places]) for r, slab in pairs])
         for (_, span), covariance in zip(batch, covariances, strict=True):
             self._record(span, covariance.representers, covariance.pieces())
 
@@ -215,12 +215,12 @@ class _Run:
         for block in row_blocks(len(study.weights), max(study.factors.width, ends[-1] // 2)):
             if (predictions := kept.get(block.start)) is None:
                 predictions = self.fits.corners(block, estimands)
-                if block.stop * ends[-1] <= KEPT_PREDICTIONS:
+                if block.stop * ends[-1] * len(predictions) <= KEPT_PREDICTIONS:
                     kept[block.start] = predictions
             values = study.factors.values(study.numbers, block)
             slabs = [group.slab(block, values) for group in self.groups.values()]
-            yield slabs, np.split(predictions, ends[:-1])
-            advance(predictions.size)
+            yield slabs, np.split(predictions, ends[:-1], axis=1)
+            advance(predictions[0].size)
 
     def _record(
         self, span: slice, representers: Sequence[Representer], pieces: Sequence[CovariancePiece]

@@ -36,10 +36,10 @@ class Representer:
         self.own_score = np.zeros(len(own.ridge))
 
     def gather(self, slab: Slab, predictions: Floats, raw: Floats) -> None:
-        """`predictions` and their index `raw` are corners x the slab's rows."""
+        """`predictions` and their index `raw` are models x corners x the slab's rows."""
         weights, index, means = self._at_corners(slab, raw)
         self.weight += weights.sum()
-        self.sums += [means @ weights, (raw if self.on_link else predictions) @ weights]
+        self.sums += [means @ weights, (raw if self.on_link else predictions)[0] @ weights]
         own = products(slab.factors, self.own.factors)
         weighted = (own * slab.variances).T
         self.information += np.vstack([slab.common @ weighted, own @ weighted])
