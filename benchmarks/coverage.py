@@ -6,25 +6,18 @@ LEARNER is default, trees (untuned LightGBM) or logistic (a plain regression).
 """
 
 import sys
-from functools import cached_property
+from functools import cache
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+import pdpe_r
 from benchmarks.estimation_truths import POPULATIONS
 from benchmarks.timing import print_table
-from pdpe_r.adapters.learner import Learner
-from pdpe_r.analysis.options import Options
-from pdpe_r.analysis.preparing import sample_for_fitting
-from pdpe_r.effects.asking import ask
-from pdpe_r.inference.correction import corrected_means
-from pdpe_r.inference.estimates import Estimates
-from pdpe_r.inference.smooth_regression import SmoothRegression
-from pdpe_r.results.tables import Tabulator
-from pdpe_r.runtime.scheduling import Workers
 
-POPULATION_ROWS = 500_000
+POPULATION_ROWS = 300_000
 PAIRS = [("X1", "X2"), ("X1", "X5"), ("X3", "X8"), ("X6", "X8")]
 CURVE_QUANTILES = np.linspace(0.05, 0.95, 7)
 BY = "X8"
@@ -50,7 +43,7 @@ def make_learner(name, binary):
             return model.fit(X, y)
 
         return fit
-    return SmoothRegression()
+    return None
 
 
 class Trial:
@@ -62,87 +55,77 @@ class Trial:
         numbers = self.table.select_dtypes("number")
         self.steps = numbers.std()[numbers.nunique() > 2].to_dict()
         self.curves = {n: self.table[n].quantile(CURVE_QUANTILES).tolist() for n in ("X1", "X2")}
+        self.true_means = cache(self._true_means)
 
-    def read(self, rows, seed):
-        X, y, clusters = self.population.draw(rows, [rows, seed])
-        options = Options(steps=self.steps, by=BY, cluster=clusters)
-        sample = sample_for_fitting(X, y, options)
-        return sample, ask(sample, PAIRS, curves=self.curves, focus=list(X)[:10])
+    def _true_means(self, *settings):
+        """From the definition: all rows' mean, then each subgroup's. None stands for a step."""
+        table = self.table
+        changes = {n: table[n] + self.steps[n] if to is None else to for n, to in settings}
+        means = pd.Series(self.population.mean(table.assign(**changes)))
+        return np.array([means.mean(), *means.groupby(table[BY]).mean()])
 
-    @cached_property
-    def truth(self):
-        """The corner means, for all rows and each subgroup, straight from the definition."""
-        sample, questions = self.read(5000, 0)
-        means = []
-        for estimand in questions.estimands:
-            for corner in estimand.corners:
-                changes = {}
-                for move, setting in zip(estimand.moves, corner, strict=True):
-                    feature = sample.features[move.feature]
-                    if values := move.values or feature.levels:
-                        changes[feature.name] = values[setting]
-                    else:
-                        changes[feature.name] = self.table[feature.name] + setting * feature.step
-                risks = pd.Series(self.population.mean(self.table.assign(**changes)))
-                means.append([risks.mean(), *risks.groupby(self.table[BY]).mean()])
-        return quantities(sample, questions, Estimates(np.array(means).T.ravel()))
+    def corners(self, *moves):
+        """The true means at each corner of some (feature, contrast) moves, the low one first."""
+        sides = [
+            [(), ((name, None),)]
+            if name in self.steps
+            else [((name, float(level)),) for level in contrast.split(" vs ")[::-1]]
+            for name, contrast in moves
+        ]
+        return [self.true_means(*chain(*corner)) for corner in product(*sides)]
+
+    def intervals(self, result):
+        """Each quantity's kind, name, truth and limits."""
+
+        def named(row):
+            return row.feature if row.feature in self.steps else f"{row.feature} {row.contrast}"
+
+        for row in result.overall.effects.itertuples():
+            before, after = (means[0] for means in self.corners((row.feature, row.contrast)))
+            yield "main effects", named(row), after - before, row.conf_low, row.conf_high
+            if result.output == "probability":
+                yield "ratios", named(row), after / before, row.ratio_low, row.ratio_high
+        for row in result.overall.interactions.itertuples():
+            moves = (row.feature_1, row.contrast_1), (row.feature_2, row.contrast_2)
+            name = " x ".join(n if n in self.steps else f"{n} {to}" for n, to in moves)
+            truth = np.dot([1, -1, -1, 1], self.corners(*moves))[0]
+            yield "pairs", name, truth, row.conf_low, row.conf_high
+        for row in result.overall.curves.itertuples():
+            truth, name = (
+                self.true_means((row.feature, row.value))[0],
+                f"{row.feature} = {row.value:.2f}",
+            )
+            yield "curve points", name, truth, row.conf_low, row.conf_high
+        for kind, table in (("subgroups", result.effects), ("differences", result.differences)):
+            for row in table[table["feature"] != BY].itertuples():
+                before, after = self.corners((row.feature, row.contrast))
+                effects = (after - before)[1:]
+                truth = effects[int(row.group)] - effects[0] * (kind == "differences")
+                yield kind, f"{named(row)}, {BY} = {row.group}", truth, row.conf_low, row.conf_high
 
     def replicate(self, learner, rows, seed):
-        """For each quantity: whether it is covered, its error and its standard error."""
-        sample, questions = self.read(rows, seed)
-        model = make_learner(learner, sample.family.binary)
-        model, fit = (None, model) if callable(model) else (model, None)
-        learner = Learner.for_population(model, fit, None, None)
-        means = corrected_means(sample, learner, questions, seed=seed, workers=Workers(1)).means
-        found = quantities(sample, questions, means).reindex(self.truth.index)
-        truth = self.truth["estimate"]
-        covered = truth.between(found["low"], found["high"]).where(found["low"].notna())
-        return pd.DataFrame({"covered": covered.astype(float), "truth": truth})
-
-
-def quantities(sample, questions, means):
-    """Estimates and limits by kind and name, as the result tables compute them."""
-    tabulator, size = Tabulator(sample.features, questions, 0.05, sample.family.bounds), questions.starts[-1]
-    overall, *subgroups = (means.take(np.arange(at, at + size)) for at in range(0, 3 * size, size))
-    rows = {}
-
-    def add(kind, names, columns, keys=("estimate", "conf_low", "conf_high")):
-        for name, *values in zip(names, *(columns[key] for key in keys), strict=True):
-            if not (kind in ("subgroups", "differences") and name[0] == BY):
-                rows[kind, " ".join(map(str, name))] = values
-
-    effects = tabulator.effects(overall)
-    names = list(zip(effects["feature"], effects["contrast"], strict=True))
-    names = [(feature, "" if contrast[0] == "+" else contrast) for feature, contrast in names]
-    add("main effects", names, effects)
-    if sample.family.binary:
-        add("ratios", names, effects, ("ratio", "ratio_low", "ratio_high"))
-    pairs = [
-        (*(sample.features[j].name for j in pair.members), corner)
-        for pair in questions.of("pair")
-        for corner in pair.reported
-    ]
-    add("pairs", pairs, tabulator.interactions(overall))
-    curves = tabulator.curves(overall)
-    add("curve points", zip(curves["feature"], np.round(curves["value"], 2), strict=True), curves)
-    for label, part in zip(sample.by.labels, subgroups, strict=True):
-        add("subgroups", [(*name, f"{BY}={label:g}") for name in names], tabulator.effects(part))
-    add("differences", names, tabulator.differences(means, sample.by))
-    index = pd.MultiIndex.from_tuples(rows, names=["kind", "name"])
-    return pd.DataFrame(rows.values(), index, ["estimate", "low", "high"])
+        X, y, clusters = self.population.draw(rows, [rows, seed])
+        asked = {"focus": list(X)[:10], "pairs": PAIRS, "curves": self.curves, "by": BY}
+        model = make_learner(learner, binary=len(set(y)) == 2)
+        settled = {"steps": self.steps, "features": list(X), "cluster": clusters}
+        return self.intervals(pdpe_r.estimate(X, y, model, **asked, **settled, seed=seed, jobs=1))
 
 
 def measure(population, learner, rows, seeds):
-    """For each quantity: how many intervals were given, and how many of those held the truth."""
+    """For each quantity: how often it was asked, given an interval, and held by that."""
     trial = Trial(population)
-    covered = pd.concat([trial.replicate(learner, rows, seed)["covered"] for seed in seeds], axis=1)
-    return pd.DataFrame({"given": covered.count(axis=1), "held": covered.sum(axis=1)})
+    found = pd.DataFrame(
+        (each for seed in seeds for each in trial.replicate(learner, rows, seed)),
+        columns=["kind", "name", "truth", "low", "high"],
+    )
+    counts = {"asked": 1, "given": found["low"].notna(), "held": found.eval("low <= truth <= high")}
+    return found.assign(**counts).groupby(["kind", "name"])[list(counts)].sum()
 
 
-def summary_row(name, counts, replicates):
+def summary_row(name, counts):
     by_kind = counts.groupby("kind").sum()
     coverage = (by_kind["held"] / by_kind["given"]).reindex(KINDS)
-    withheld = 1 - counts["given"].mean() / replicates
+    withheld = 1 - counts["given"].sum() / counts["asked"].sum()
     return [name, *(f"{share:.1%}" if share > 0 else "" for share in coverage), f"{withheld:.1%}"]
 
 
@@ -153,10 +136,10 @@ def main(learner="default", rows=1000, replicates=200, first_seed=700_001):
     def table():
         for name, population in POPULATIONS.items():
             counts[name] = measure(population, learner, rows, seeds)
-            yield summary_row(name, counts[name], replicates)
+            yield summary_row(name, counts[name])
         ordinary = [counts[name] for name, each in POPULATIONS.items() if each.ordinary]
-        yield summary_row("Ordinary truths", pd.concat(ordinary), replicates)
-        yield summary_row("All", pd.concat(counts.values()), replicates)
+        yield summary_row("Ordinary truths", pd.concat(ordinary))
+        yield summary_row("All", pd.concat(counts.values()))
 
     print_table([f"{learner}, n = {rows:,}", *KINDS, "withheld"], table())
     every = pd.concat(counts, names=["truth"]).query("given > 0")

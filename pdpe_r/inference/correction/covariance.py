@@ -10,7 +10,6 @@ from pdpe_r.inference.correction.groups import Slab
 from pdpe_r.inference.correction.representer import Representer
 
 
-
 @dataclass(frozen=True, eq=False)
 class CovariancePiece:
     """Rival covariances of some of an estimand's values, which are numbered group by group."""

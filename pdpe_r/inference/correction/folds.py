@@ -140,7 +140,9 @@ class CrossFit:
                 filled[:, part] = np.concatenate([each[0] for each in found])
         return result
 
-    def _by_fold(self, folds: Integers, result: Floats) -> Iterator[tuple[Integers, Predictor, Floats]]:
+    def _by_fold(
+        self, folds: Integers, result: Floats
+    ) -> Iterator[tuple[Integers, Predictor, Floats]]:
         """Each model, with the places that it did not see and its part of `result`."""
         for fold, predictors in enumerate(self.predictors):
             if len(places := np.flatnonzero(folds == fold)):

@@ -69,9 +69,7 @@ class Group:
         ridge *= response.dispersion(np.full(count, response.null_index))
         changes, index = np.zeros(len(terms)), raw[-1].copy()
         for _ in range(CALIBRATION_STEPS):
-            newton_step(
-                partial(list, [(slice(None), terms)]), response, index, changes, ridge
-            )
+            newton_step(partial(list, [(slice(None), terms)]), response, index, changes, ridge)
         self.shift, self.slopes = changes[0] - changes[1:] @ pivots, changes[1:]
         self.slopes[-1] += 1
 

@@ -15,9 +15,10 @@ MIN_ROWS, MIN_EVENTS, MIN_CLUSTERS, MIN_CELL, MIN_NEARBY = 20, 10, 10, 5, 3
 MIN_ERRORS, MIN_ERROR_SHARE = 3.0, 0.03
 # What has been seen ends at these quantiles, give or take this share of an SD.
 SEEN, SLACK = (0.005, 0.995), 0.05
-# The share of rows that a step may take beyond the feature's range; and that a step, or a set
-# value, may take beyond what has been seen given the other features.
-MOST_OUT_OF_RANGE, MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.8, 0.3
+# The share of rows that a step, or a set value, may take beyond what has been seen.
+MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.3
+# A curve needs this share of the feature's variance to be free of the other features.
+LEAST_UNEXPLAINED = 0.15
 
 FEW_ROWS = f"there are under {MIN_ROWS} rows"
 FEW_EVENTS = f"there are under {MIN_EVENTS} events, or rows without one"
@@ -28,7 +29,9 @@ SMALL_CELL = f"a level, or a combination of levels, has under {MIN_CELL} rows or
 PURE_CELL = "a level, or a combination of levels, has no events or nothing else"
 OUT_OF_RANGE = "too few rows lie near this value, or on one side of it"
 NO_OVERLAP = "no overlap: given the other features, many rows are never seen at this value"
-STEP_TOO_FAR = "no overlap: the step takes most rows beyond any with like features; try a smaller one"
+STEP_TOO_FAR = (
+    "no overlap: the step takes most rows beyond any with like features; try a smaller one"
+)
 TOO_MANY_CELLS = "there are too many combinations of levels"
 OUT_OF_BOUNDS = "there are too few events for the estimate to stay in range"
 
@@ -122,8 +125,9 @@ class Support:
         after = unexplained + moved - line
         outside = np.mean((after < low) | (after > high))
         if is_step:
-            leaving = np.mean((moved < line.min()) | (moved > line.max()))
-            return STEP_TOO_FAR if leaving > MOST_OUT_OF_RANGE or outside > MOST_STEPPED_OUT else ""
+            return STEP_TOO_FAR if outside > MOST_STEPPED_OUT else ""
+        if not self.levels[j] and unexplained.var() < LEAST_UNEXPLAINED * line.var():
+            return NO_OVERLAP
         # What a few rows have seen is narrow by chance alone.
         allowance = 2 / len(seen) if self.levels[j] else 1.5 / len(seen) ** 0.5
         return NO_OVERLAP if outside > MOST_SET_OUT + allowance else ""

@@ -17,7 +17,7 @@ from pdpe_r.inference.correction.study import Study
 from pdpe_r.inference.smoothing.shapes import CONSTANT, crossed
 
 CONSTANT_RIDGE, LINE_RIDGE, INDEX_RIDGE, CURVE_RIDGE, PRODUCT_RIDGE = 1e-3, 0.3, 3.0, 40.0, 100.0
-OWN_CURVE_RIDGE, TRACED_CURVE_RIDGE, OWN_INDEX_RIDGE, PARTNER_RIDGE = 20.0, 0.1, 100.0, 50.0
+OWN_CURVE_RIDGE, TRACED_CURVE_RIDGE, OWN_INDEX_RIDGE, PARTNER_RIDGE = 20.0, 0.1, 100.0, 40.0
 OWN_PRODUCT_RIDGE, OWN_BEND_RIDGE = 1.0, 2.5
 # The learner's index, its sigmoid and that squared follow the features' factors.
 INDEX_FACTORS = 3
@@ -109,7 +109,9 @@ class TermChooser:
     def _products(self, members: Sequence[int]) -> Iterator[Part]:
         """Each pair's straight and curved products, then straight ones of larger sets that fit."""
         for j, k in combinations(members, 2):
-            (first, first_orders), (second, second_orders) = (self.factors.paired(each, self.bends) for each in (j, k))
+            (first, first_orders), (second, second_orders) = (
+                self.factors.paired(each, self.bends) for each in (j, k)
+            )
             orders = np.outer(first_orders, second_orders).ravel()
             ridges = np.where(orders > 1, OWN_BEND_RIDGE * orders, OWN_PRODUCT_RIDGE)
             yield crossed(first, second), ridges
