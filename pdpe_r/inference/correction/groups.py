@@ -14,6 +14,7 @@ from pdpe_r.inference.smoothing.shapes import products, row_blocks
 CALIBRATION_STEPS = 8
 SHIFT_RIDGE, SLOPE_RIDGE = 0.01, 4.0
 LEAST_INDEX_SPREAD = 0.5
+MOST_LEVERAGE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Slab:
     residuals: Floats
     variances: Floats
     noise: Floats
+    # The residuals that correct the estimate.
+    freed: Floats
     # By feature, its columns one step on, kept for the next estimand that moves it.
     stepped: dict[int, Floats] = field(default_factory=dict)
 
@@ -46,17 +49,16 @@ class Group:
         weights = study.weights[rows]
         self.noise = self.variances * weights
         self.noise *= self.residuals @ self.residuals / self.noise.sum()
+        self.surplus = 1 - weights.min() / weights
         # The information in one row, where unequal weights count as fewer rows.
         self.row_information = self.variances.sum() * (weights @ weights) / weights.sum() ** 2
 
         information = np.diag(self.row_information * common.ridge)
-        self.score = np.zeros(len(common.ridge))
         for part in row_blocks(len(rows), max(study.factors.width, len(common.ridge))):
             values = study.factors.values(study.numbers, rows[part])
             terms = products(
                 np.vstack([values, self.index_factors(self.index[part])]), common.factors
             )
-            self.score += terms @ self.residuals[part]
             terms *= np.sqrt(self.variances[part])
             information += terms @ terms.T
         self.inverse = np.linalg.inv(information)
@@ -91,4 +93,16 @@ class Group:
         factors = np.vstack([values[:, places], self.index_factors(self.index[part])])
         common = products(factors, self.common.factors)
         errors = (self.residuals[part], self.variances[part], self.noise[part])
-        return Slab(places, rows, factors, common, *errors)
+        return Slab(places, rows, factors, common, *errors, self._freed(part, common))
+
+    def _freed(self, part: slice, common: Floats) -> Floats:
+        """Residuals less the leverage that rows owe to weighing more than the lightest.
+
+        A heavy row shrinks its own representer, which is a bias if weights follow the outcome.
+        """
+        if not self.surplus[part].any():
+            return self.residuals[part]
+        leverages = np.einsum("ij,ij->j", self.inverse @ common, common) * self.variances[part]
+        return self.residuals[part] / (
+            1 - np.minimum(leverages * self.surplus[part], MOST_LEVERAGE)
+        )

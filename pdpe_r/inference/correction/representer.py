@@ -33,7 +33,7 @@ class Representer:
         self.gradient = np.zeros((len(self.terms.ridge), len(corners)))
         # All terms x own terms.
         self.information = np.zeros((len(self.terms.ridge), len(own.ridge)))
-        self.own_score = np.zeros(len(own.ridge))
+        self.score = np.zeros(len(self.terms.ridge))
 
     def gather(self, slab: Slab, predictions: Floats, raw: Floats) -> None:
         """`predictions` and their index `raw` are models x corners x the slab's rows."""
@@ -43,7 +43,7 @@ class Representer:
         own = products(slab.factors, self.own.factors)
         weighted = (own * slab.variances).T
         self.information += np.vstack([slab.common @ weighted, own @ weighted])
-        self.own_score += own @ slab.residuals
+        self.score += np.concatenate([slab.common @ slab.freed, own @ slab.freed])
 
         family = self.group.study.response.family
         slopes = weights * (np.ones_like(means) if self.on_link else family.variance(means))
@@ -89,7 +89,7 @@ class Representer:
 
     def solve(self) -> None:
         """The own terms join the group's inverse through their Schur complement."""
-        group, count = self.group, len(self.group.score)
+        group, count = self.group, len(self.group.inverse)
         self.weight = self.weight or np.inf
         common, own = np.split(self.gradient / self.weight, [count])
         across, within = np.split(self.information, [count])
@@ -98,7 +98,7 @@ class Representer:
         on_own = np.linalg.solve(schur, own - shared.T @ common)
         self.coefficients = np.vstack([group.inverse @ common - shared @ on_own, on_own])
         plug_in, self.model_means = self.sums / self.weight
-        self.means = plug_in + np.concatenate([group.score, self.own_score]) @ self.coefficients
+        self.means = plug_in + self.score @ self.coefficients
 
     def scores(self, slab: Slab, raw: Floats) -> tuple[Floats, Floats]:
         """Each row's share of the error, and the SD that the model expects of its residual's."""

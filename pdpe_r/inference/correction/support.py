@@ -70,6 +70,7 @@ class Support:
         self._unexplained: dict[int, Floats] = {}
         self._spaced, columns = self.study.lines(self.rows)
         columns -= columns.sum(axis=1, keepdims=True) / max(len(self._spaced), 1)
+        self._lines = columns
         self._inverse = np.linalg.inv(columns @ columns.T + np.eye(len(columns)))
         self._solved = self._inverse @ columns
         self._leverages = np.einsum("ij,ij->j", columns, self._solved)
@@ -123,14 +124,27 @@ class Support:
             return ""
         low, high = np.quantile(seen, SEEN) + SLACK * line.std() * np.array([-1, 1])
         after = unexplained + moved - line
-        outside = np.mean((after < low) | (after > high))
+        outside = float(np.mean((after < low) | (after > high)))
         if is_step:
             return STEP_TOO_FAR if outside > MOST_STEPPED_OUT else ""
         if not self.levels[j] and unexplained.var() < LEAST_UNEXPLAINED * line.var():
             return NO_OVERLAP
+        if self.levels[j]:
+            outside = max(outside, self._share_unlike(j, value))
         # What a few rows have seen is narrow by chance alone.
-        allowance = 2 / len(seen) if self.levels[j] else 1.5 / len(seen) ** 0.5
+        allowance = 2 / len(seen) if self.levels[j] else 2 / len(seen) ** 0.5
         return NO_OVERLAP if outside > MOST_SET_OUT + allowance else ""
+
+    def _share_unlike(self, j: int, level: float) -> float:
+        """The most rows that any one other feature puts beyond all those at this level."""
+        seen = self._lines[:, self.study.numbers[j][self._spaced] == level]
+        low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
+        shares = ((self._lines < low) | (self._lines > high)).mean(axis=1)
+        shares[self._own_lines(j)] = 0
+        return shares.max()
+
+    def _own_lines(self, j: int) -> Integers:
+        return np.searchsorted(self.study.factors.all_linear, self.study.factors.linear(j))
 
     def _is_out_of_range(self, j: int, value: float) -> bool:
         values = self.study.numbers[j][self.rows]
@@ -140,7 +154,7 @@ class Support:
     def _unexplained_part(self, j: int) -> Floats:
         """The residuals of a feature's lines on the other features', each row left out in turn."""
         if j not in self._unexplained:
-            own = np.searchsorted(self.study.factors.all_linear, self.study.factors.linear(j))
+            own = self._own_lines(j)
             residuals = np.linalg.solve(self._inverse[np.ix_(own, own)], self._solved[own])
             others = self._leverages - np.einsum("ij,ij->j", residuals, self._solved[own])
             self._unexplained = {j: residuals / (1 - others)}
