@@ -18,10 +18,10 @@ from pdpe_r.data.columns import Column
 from pdpe_r.data.family import holds_outcome, read_family
 from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, as_frame
+from pdpe_r.data.leaks import doubts_beside_others
 from pdpe_r.data.limits import fewest_rows
-from pdpe_r.data.outcome import doubt_about_outcome, positive_class, possible_events, read_outcome
+from pdpe_r.data.outcome import doubt_about_outcome, positive_class, read_outcome
 from pdpe_r.data.questions import ask
-from pdpe_r.data.roles import doubts_beside_others
 from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.data.screening import nothing_left
 from pdpe_r.data.stacked import COPY, read_copies, rows_of_copies
@@ -117,8 +117,7 @@ def _ask_if_in_doubt(
 ) -> None:
     questions = [doubt_about_outcome(outcome, choices), *found.questions]
     if not found.columns.keys() <= choices.settled:
-        events = possible_events(outcome, choices)
-        beside = doubts_beside_others(found.columns, outcome, events, choices)
+        beside = doubts_beside_others(found.columns, outcome, choices)
         questions += [question for question in beside if question.column not in choices.settled]
     first_of_each = {q.column: q for q in reversed(questions) if q}
     if first_of_each:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.screening import are_rounded
 
 # What questionnaires use for no answer: 8, 77, 98, 999.9, -9 and their like.
 CODE = re.compile(r"-?(([789])\2*(\.9+)?|9+[5-8])|-1")
@@ -48,11 +49,11 @@ def _beyond_a_gap(
         count = counts[start:cut].sum()
         if abs(values[cut - 1]) >= 7 and all(map(is_code, values[start:cut])):
             spacing = abs(values[cut] - values[min(cut + 3, len(values) - 1)])
-            is_clear = count > 1 and abs(values[cut - 1] - values[cut]) >= spacing
+            is_clear = count > 1 and gap > 0.09 and abs(values[cut - 1] - values[cut]) >= spacing
             start = cut if is_clear or gap > 0.7 else start
         elif count <= max(2, rows / 50) and gap > 1.2:
             tail = distance[cut] - distance[min(inner, len(values) - 1)]
-            start = cut if gap > 4 * tail else start
+            start = cut if gap > 5 * tail else start
     return values[:start].tolist()
 
 
@@ -67,7 +68,10 @@ def _isolated_floor(values: Floats, counts: Integers) -> list[float]:
         return []
     shares = np.cumsum(counts[1:]) / counts[1:].sum()
     low, high = values[1:][np.searchsorted(shares, [0.25, 0.75])]
-    return [0.0] if values[1] > max(values[5] - values[1], (high - low) / 10) else []
+    # Many zeros below values of full precision are a floor, as in costs, unless they lie far off.
+    is_floor = counts[0] > counts.sum() / 10 and not are_rounded(values)
+    least_gap = max(values[5] - values[1], (high - low) * (1 if is_floor else 0.1))
+    return [0.0] if values[1] > least_gap else []
 
 
 def _spikes(values: Floats, counts: Integers) -> list[float]:
@@ -77,7 +81,7 @@ def _spikes(values: Floats, counts: Integers) -> list[float]:
         np.isin(values, (99, 999, 999.9, 9999, 99999)) & (counts >= 5)
     ).tolist():
         around = np.delete(counts[max(at - 5, 0) : at + 6], min(at, 5))
-        if counts[at] > 4 * around.max():
+        if counts[at] > 4 * around.max() + 2:
             spikes.append(float(values[at]))
     return spikes
 

@@ -19,6 +19,7 @@ CONVENTIONS = (
     ("n", "y"),
     ("neg", "pos"),
     ("negative", "positive"),
+    ("absent", "present"),
     ("unchecked", "checked"),
 )
 

@@ -38,16 +38,27 @@ def holds_codes(column: Column, least: int) -> bool:
     values, counts = column.tally
     if not 2 < len(values) <= MANY_LEVELS or counts[counts >= least].sum() < 0.8 * counts.sum():
         return False
-    if len(values) <= FEW_VALUES or CODE_NAME.search(str(column.values.name)):
+    if CODE_NAME.search(str(column.values.name)):
         return True
+    if len(values) <= FEW_VALUES:
+        # A longer count or score that thins out is a quantity.
+        thin = (counts < least).sum() + (values[0] == 0)
+        return not (
+            len(values) > 7 and thin > 1 and np.median(np.diff(values)) == np.diff(values).min()
+        )
     # Postcodes and diagnoses lie scattered, where measurements fill their range.
     return bool(counts.min() >= least and np.ptp(values) > 50 * len(values) * np.diff(values).min())
+
+
+def _is_run(values: np.ndarray) -> bool:
+    """Whether the values follow in even steps, as those of a count or a score do."""
+    return len(values) <= FEW_VALUES and np.diff(values).max() <= 3 * np.diff(values).min()
 
 
 def numbers_as_levels(column: Column, least: int) -> None:
     """The thin ends of a count or score join their neighbours. Other rare values are set apart."""
     values, counts = column.tally
-    if are_whole(values) and counts.min() < least:
+    if len(values) > 2 and counts.min() < least and are_whole(values) and _is_run(values):
         low, high = _inner_end(values, counts, least), _inner_end(values[::-1], counts[::-1], least)
         if low < high:
             ends = {low: f"≤{low:g}"} if low > values[0] else {}
@@ -64,10 +75,10 @@ def numbers_as_levels(column: Column, least: int) -> None:
 
 
 def _inner_end(values: np.ndarray, counts: np.ndarray, least: int) -> float:
-    """The first value with enough rows, if those before it trail off as a count's do."""
-    at = int(np.argmax(counts >= least))
-    is_tail = np.abs(np.diff(values[: at + 1])).max(initial=0) <= 3 and counts[at] < counts.max()
-    return float(values[at if is_tail and 3 * counts[at] < 2 * counts.max() else 0])
+    """The value just inside the rare ones at this end, if they trail off as a count's do."""
+    rare = np.flatnonzero(counts[: counts.argmax()] < least)
+    at = rare[-1] + 1 if len(rare) else 0
+    return float(values[at if values.min() == 0 or 3 * counts[at] < 2 * counts.max() else 0])
 
 
 def pool_rare_levels(column: Column, least: int) -> None:

@@ -1,5 +1,6 @@
 """The outcome's column: which class is meant, and what must be asked about it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,11 @@ from pdpe_r.data.screening import are_whole
 from pdpe_r.errors import InputError
 
 MOST_CLASSES = 7
+QUANTITIES = ("continuous", "count")
 
 
 def read_outcome(values: pd.Series, choices: Choices) -> Column:
-    column = choices.read(
-        values, "continuous" if choices.family in ("continuous", "count") else None
-    )
+    column = choices.read(values, "continuous" if choices.family in QUANTITIES else None)
     if column.is_date:
         raise InputError(f"The outcome {values.name!r} holds dates, not classes or measurements.")
     column.blank_words(MARKERS)
@@ -56,17 +56,26 @@ def positive_class(column: Column, wanted: Any) -> Any:
 def possible_events(column: Column, choices: Choices) -> list[np.ndarray]:
     """The rows of the event or, until the user has said, of each class that may be it."""
     named = as_names(positive_class(column, choices.positive))
-    if named:
-        return [
-            column.values.astype(object).map(label_text).isin(map(label_text, named)).to_numpy()
-        ]
-    if len(column.tally[0]) > MOST_CLASSES or choices.family in ("continuous", "count"):
+    if not named and (len(column.tally[0]) > MOST_CLASSES or choices.family in QUANTITIES):
         return []
     classes = in_order(column.values.unique())
+    if named:
+        wanted = set(map(label_text, named))
+        return [column.values.isin([c for c in classes if label_text(c) in wanted]).to_numpy()]
     usual = conventional_positive(classes)
-    return [
-        (column.values == each).to_numpy() for each in (classes[::-1] if usual is None else [usual])
-    ]
+    return [(column.values == c).to_numpy() for c in (classes[::-1] if usual is None else [usual])]
+
+
+def for_horizon(column: Column, choices: Choices) -> Answer | None:
+    """What `time` and `horizon` need beside them, or None if this outcome cannot take them."""
+    timed, classes = replace(choices, timed=True, horizon=1), in_order(column.values.unique())
+    positive = positive_class(column, choices.positive)
+    if _is_settled(column, timed, positive):
+        return {}
+    if positive is not None or not _is_settled(column, timed, classes[-1]):
+        return None
+    # If the class is in question anyway, the answer to that supplies it.
+    return {} if doubt_about_outcome(column, choices) else {"positive": classes[-1]}
 
 
 def doubt_about_outcome(column: Column, choices: Choices) -> Question | None:
@@ -78,6 +87,11 @@ def doubt_about_outcome(column: Column, choices: Choices) -> Question | None:
     classes = in_order(column.values.unique())
     answers: dict[str, Answer] = {
         f"Explain {each!r} against the rest": {"positive": each}
+        | (
+            {}
+            if _is_settled(column, replace(choices, timed=True, horizon=1), each)
+            else {"time": None}
+        )
         for each in sorted(classes, key=lambda each: each != OTHER)[::-1][:MOST_CLASSES]
     }
     for odd in classes if len(classes) == 3 else ():

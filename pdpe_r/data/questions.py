@@ -26,6 +26,10 @@ class OpenQuestionsError(InputError):
     questions: Sequence[Question] = ()
 
 
+def in_or_out(name: Hashable, **more: None) -> dict[str, Answer]:
+    return {"Leave it out": {"exclude": [name], **more}, "Use it": {"keep": [name], **more}}
+
+
 def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestionsError:
     """Each line answers every question, so whichever is pasted, there is no second round."""
     lines = [f"{len(questions)} question(s) before anything is fitted. Paste the line that fits."]

@@ -10,13 +10,13 @@ LEFT_BY_ROUNDING = 1e-4
 SCREENING_ROWS = 120
 
 
-def gives_away(values: Floats, events: np.ndarray, has_levels: bool) -> bool:
+def gives_away(values: Floats, events: np.ndarray, is_few: bool) -> bool:
     """Whether a cut, the levels or the gaps tell the rarer class with next to no error."""
     events = events if 2 * events.sum() <= len(events) else ~events
     total, known = events.sum(), ~np.isnan(values)
-    groups = np.where(known, values + 1, 0) if has_levels else known
+    groups = np.unique(values, return_inverse=True)[1] if is_few else known
     hits, rows = np.bincount(groups.astype(int), events), np.bincount(groups.astype(int))
-    only_events = hits[hits == rows].max(initial=0) >= max(20, total / 2)
+    only_events = hits[hits == rows].max(initial=0) >= max(30, total / 2)
     if total < 5 or only_events or np.minimum(hits, rows - hits).sum() <= total / 100:
         return bool(total >= 5)
     order = np.argsort(values)[: known.sum()]
@@ -46,6 +46,16 @@ def functions_of_one(table: Floats, distinct: np.ndarray) -> dict[int, list[int]
             both = table[:, [source, at]]
             both = both[~np.isnan(both).any(axis=1)] if is_coarser else both[:0]
             if len(both) >= 20 and _follow(both[:, 0], both[:, 1:], distinct[[at]], 5)[0]:
+                found[at] = [source]
+        # A product with a 0/1 column is either its other factor or 0.
+        same = (few == few[:, [source]]) & (few != 0)
+        for at in np.flatnonzero(
+            (same.sum(axis=0) > 10) & (same | (few == 0)).all(axis=0)
+        ).tolist():
+            if (
+                distinct[at] > FEW_VALUES
+                and (table[:, at] == 0).sum() > (table[:, source] == 0).sum()
+            ):
                 found[at] = [source]
     return found
 

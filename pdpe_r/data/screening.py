@@ -44,6 +44,11 @@ def are_whole(numbers: Floats) -> bool:
     return all((part == np.round(part)).all() for part in (numbers[:100], numbers))
 
 
+def are_rounded(numbers: Floats) -> bool:
+    """Whether they have two decimals at most, as recorded values do and computed ones do not."""
+    return np.allclose(numbers[:200], numbers[:200].round(2), rtol=1e-7, atol=0)
+
+
 def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Reason | None:
     """Why the column is no feature, or None. The user's word (`overridden`) beats a guess."""
     present = values.dropna() if values.hasnans else values
