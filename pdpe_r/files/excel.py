@@ -47,7 +47,10 @@ def _new_sheet(book: pd.ExcelFile, name: str) -> Sheet:
     with sheet._get_source() as source:
         xml = source.read()
     results = dict(FORMULA.findall(xml)) if b"<f" in xml else {}
-    are_stand_ins = book.book.calculation.fullCalcOnLoad and set(results.values()) == {b"0"}
+    # Some writers store 0 for every result, and ask the spreadsheet to work them out.
+    are_stand_ins = set(results.values()) == {b"0"} and (
+        b'fullCalcOnLoad="1"' in book.book._archive.read("xl/workbook.xml")
+    )
     if cell := next((at for at, value in results.items() if not value or are_stand_ins), None):
         raise InputError(
             f"The formula in cell {cell.decode()} was saved without its result. Open the workbook "
