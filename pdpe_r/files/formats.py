@@ -11,6 +11,10 @@ from pdpe_r.files.exports import bookkeeping
 from pdpe_r.files.table import FileOptions, FileTable
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+R_HINT = (
+    " Some fitted models stop a file from being read without R. Save the table alone with "
+    "saveRDS; a model goes after --model."
+)
 Reader = Callable[[Path, FileOptions], FileTable]
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
@@ -32,7 +36,7 @@ def read_table(path: Path, options: FileOptions) -> FileTable:
     except (PdpeError, PermissionError, MemoryError):
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
-        hint = " A fitted model goes after --model." * (reader is typed.read_r)
+        hint = R_HINT * (reader is typed.read_r)
         hint += " Or name its --encoding." * (reader in (read_delimited, typed.read_statistical))
         raise InputError(
             f"{path.name} is damaged, or holds no table ({str(error)[:200]}).{hint}"

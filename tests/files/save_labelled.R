@@ -21,3 +21,11 @@ table$bmi <- haven::labelled_spss(unclass(table$bmi), c(Other = 88), na_values =
 haven::write_sav(table, "labelled.sav")
 table$tags <- as.list(table$age)
 saveRDS(table, "labelled.rds")
+
+model <- glm(died ~ age, binomial, plain)
+save(model, plain, file = "beside_glm.RData")
+model <- lm(died ~ age, plain)
+save(model, plain, file = "beside_model.RData")
+saveRDS(setNames(plain, sub("bmi", "age", names(plain))), "repeated.rds")
+plain$sex <- haven::labelled(substr(plain$sex, 1, 1), c(female = "f", male = "m"))
+saveRDS(plain, "labelled_text.rds")

@@ -260,7 +260,17 @@ def test_value_labels_name_the_levels_and_declared_gaps_are_missing(saved_by_r, 
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("name", ["factors.rds", "plain.RData", "plain.xpt", "plain.sas7bdat"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "factors.rds",
+        "labelled_text.rds",
+        "beside_model.RData",
+        "plain.RData",
+        "plain.xpt",
+        "plain.sas7bdat",
+    ],
+)
 def test_tables_saved_by_r(saved_by_r, clinic, name):
     sample = load(saved_by_r / name)
     features = ["age", "bmi", "income", "sex", "region"]
@@ -269,6 +279,10 @@ def test_tables_saved_by_r(saved_by_r, clinic, name):
 
 
 @pytest.mark.r
-def test_a_model_given_as_the_table(saved_by_r):
-    with pytest.raises(InputError, match="--model"):
-        load(saved_by_r / "model.rds")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("model.rds", "--model"), ("beside_glm.RData", "saveRDS"), ("repeated.rds", "named 'age'")],
+)
+def test_what_r_saved_is_refused_with_its_cause(saved_by_r, name, cause):
+    with pytest.raises(InputError, match=cause):
+        load(saved_by_r / name)
