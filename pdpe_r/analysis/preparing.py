@@ -26,6 +26,7 @@ from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.data.screening import nothing_left
 from pdpe_r.data.stacked import COPY, read_copies, rows_of_copies
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import the_table
 
 
 def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
@@ -38,7 +39,7 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
         *options.roles,
     ]
     if is_feature and holds_outcome(frame, labels):
-        raise InputError(f"X holds the outcome {labels.name!r}. Drop that column.")
+        raise InputError(f"{the_table()} holds the outcome {labels.name!r}. Drop that column.")
     table = UsableRows(frame, labels, options)
     choices, account = table.choices, table.account
 

@@ -17,7 +17,7 @@ from pdpe_r.data.limits import MAX_LEVELS, check_limit
 from pdpe_r.data.one_hot import NO_LEVEL, find_one_hot_groups, one_hot_levels
 from pdpe_r.data.screening import nothing_left, numbers_of, reason_to_exclude
 from pdpe_r.errors import InputError
-from pdpe_r.runtime.dialect import option
+from pdpe_r.runtime.dialect import option, spelled
 
 Kind = Literal["continuous", "binary", "categorical"]
 
@@ -37,7 +37,8 @@ class Feature:
     level_names: tuple[tuple[Hashable, str], ...] = ()
 
     def level_text(self, level: Hashable) -> str:
-        return dict(self.level_names).get(level, label_text(level))
+        own = spelled(level) if isinstance(level, bool) else label_text(level)
+        return dict(self.level_names).get(level, own)
 
     @property
     def setting_count(self) -> int:

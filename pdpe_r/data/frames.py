@@ -9,13 +9,15 @@ from pandas.api import types
 
 from pdpe_r.data.limits import MAX_FEATURES, MAX_ROWS, check_limit
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import spelled, the_table
 
 # Numbers that pandas holds as objects, as it does when they come with None or beside text.
 NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
+def as_frame(table: Any, name: str | None = None) -> pd.DataFrame:
     """A pandas, polars or numpy table as a DataFrame. An array's columns become X1, X2, ..."""
+    name = name or the_table()
     if isinstance(table, list | tuple):
         # Through pandas, since numpy would turn the numbers beside any text into text.
         table = pd.DataFrame(table).to_numpy() if np.ndim(table) == 2 else np.asarray(table)
@@ -66,7 +68,9 @@ def as_column(values: Any, frame: pd.DataFrame, name: str) -> pd.Series:
     if np.ndim(values) != 1:
         raise InputError(f"{name} must hold one value a row, but has shape {np.shape(values)}.")
     if len(values) != len(frame):
-        raise InputError(f"{name} has {len(values)} values, but X has {len(frame)} rows.")
+        raise InputError(
+            f"{name} has {len(values)} values, but {the_table()} has {len(frame)} rows."
+        )
     if (
         isinstance(values, pd.Series)
         and not values.index.equals(frame.index)
@@ -85,7 +89,9 @@ def select_columns(frame: pd.DataFrame, columns: Sequence[Hashable]) -> pd.DataF
     if list(frame.columns) == list(columns):
         return frame
     if absent := [column for column in columns if column not in frame.columns]:
-        raise InputError(f"The model was trained with columns that X lacks: {quoted(absent)}.")
+        raise InputError(
+            f"The model was trained with columns that {the_table()} lacks: {quoted(absent)}."
+        )
     return frame[list(columns)]
 
 
@@ -101,6 +107,6 @@ def plain(value: Any) -> Any:
 
 
 def quoted(values: Iterable[Any], most: int = 8) -> str:
-    words = [repr(plain(value)) for value in values]
+    words = [spelled(plain(value)) for value in values]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest

@@ -11,6 +11,7 @@ from pandas.api import types
 
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
 
 # The level of rows in which every column is 0, as when the first dummy was dropped.
 NO_LEVEL = "(none)"
@@ -35,6 +36,7 @@ def find_one_hot_groups(
             continue
         shared = os.path.commonprefix(columns)
         name = shared[: max(match.start() for match in SEPARATOR.finditer(shared))]
+        name = name.partition("[")[0] or name  # patsy writes race[T.b].
         if name not in frame.columns and name not in groups:
             groups[name] = list(columns)
             taken.update(columns)
@@ -50,7 +52,8 @@ def refuse_split_groups(
         if apart and len(columns) - len(apart) > 1:
             raise InputError(
                 f"{quoted(columns)} are the one-hot columns of {name!r}, and move together. Name "
-                f"{name!r} in place of {quoted(apart)}, or pass groups={{}} to move each alone."
+                f"{name!r} in place of {quoted(apart)}, or pass {option('groups', {})} to move "
+                "each alone."
             )
 
 

@@ -30,7 +30,7 @@ def option(name: str, value: Any = ...) -> str:
     dialect = _dialect.get()[0]
     if dialect == "shell":
         flag = "--" + FLAGS.get(name, name).replace("_", "-")
-        if value is None:
+        if value is None or (isinstance(value, Mapping) and not value):
             return f"--no-{name}"
         if value is ... or value is True:
             return flag
@@ -38,6 +38,16 @@ def option(name: str, value: Any = ...) -> str:
     if value is ...:
         return f"`{name}`"
     return f"{name}={value!r}" if dialect == "python" else f"{name} = {_in_r(value)}"
+
+
+def the_table() -> str:
+    return {"python": "X", "r": "`data`", "shell": "the file"}[_dialect.get()[0]]
+
+
+def spelled(value: Any) -> str:
+    """A value for a message. R writes its logicals and collections in its own way."""
+    is_own = _dialect.get()[0] == "r" and isinstance(value, bool | list | Mapping)
+    return _in_r(value) if is_own else repr(value)
 
 
 def to_paste(added: Mapping[str, Any], given: Mapping[str, Any]) -> str:
@@ -67,7 +77,7 @@ def _in_r(value: Any) -> str:
         names = [f"{_r_name(str(key))} = " for key in value] if isinstance(value, Mapping) else []
         if len(items) == 1 and not names and not isinstance(items[0], list | tuple):
             return _in_r(items[0])
-        is_nested = any(isinstance(item, list | tuple) for item in items)
+        is_nested = not items or any(isinstance(item, list | tuple) for item in items)
         entries = map("".join, zip_longest(names, map(_in_r, items), fillvalue=""))
         return f"{'list' if is_nested else 'c'}({', '.join(entries)})"
     if isinstance(value, str):

@@ -187,3 +187,8 @@ def test_limits_are_refused_before_the_model_is_called(shape, options, message):
     column = np.arange(shape[0]) / 7 if shape[0] < 1000 else np.zeros(1)
     with pytest.raises(InputError, match=message):
         explain(pytest.fail, np.broadcast_to(column[:, None], shape), **options)
+
+
+def test_patsys_dummies_are_one_feature_under_its_own_name():
+    frame = pd.DataFrame({"race[T.b]": [1, 0, 0], "race[T.c]": [0, 1, 0]})
+    assert [feature.name for feature in read_features(frame).features] == ["race"]
