@@ -13,14 +13,16 @@ options_of <- function(handled, frame = parent.frame(), verb = sys.function(sys.
     if (inherits(options[[name]], "formula")) options[[name]] <- all.vars(options[[name]])
   }
   for (name in intersect(names, c("steps", "kinds", "reference", "groups", "labels", "units"))) {
-    if (length(options[[name]]) == 0) {
-      options[name] <- list(NULL)
-    } else if (is.null(names(options[[name]]))) {
-      fail("`", name, "` must name the column of each value, as in ", name, " = c(age = ...).")
-    }
+    options[name] <- list(as_mapping(options[[name]], name))
   }
   if ("family" %in% names) options["family"] <- list(as_family(options$family))
   options
+}
+
+as_mapping <- function(values, name) {
+  if (is.null(values) || !is.null(names(values))) return(values)
+  if (length(values) == 0) return(stats::setNames(list(), character()))
+  fail("`", name, "` must name the column of each value, as in ", name, " = c(age = ...).")
 }
 
 # Sets of features: a list of vectors, one vector, or a formula such as ~ age:sex + age:bmi.

@@ -1,7 +1,7 @@
 # The user's table, and what its columns declare of themselves.
 
 as_table <- function(data, name = "data") {
-  if (inherits(data, "mids")) return(mice::complete(data, "long"))
+  if (inherits(data, "mids")) fail("Imputed data need a formula: use estimate() or two_stage().")
   if (length(dim(data)) != 2) fail("`", name, "` must be a data frame or a matrix.")
   as.data.frame(if (inherits(data, "Matrix")) as.matrix(data) else data)
 }

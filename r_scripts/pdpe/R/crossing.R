@@ -82,7 +82,8 @@ from_python <- function(x) {
 }
 
 column_from_python <- function(column) {
-  values <- as.vector(column$values)
+  # Unlike as.vector(), this makes no copy.
+  values <- `attributes<-`(column$values, NULL)
   if (anyNA(values)) values[is.na(values)] <- NA
   levels <- as.character(unlist(column$levels))
   switch(column$type,

@@ -16,6 +16,10 @@ fitted_inputs <- function(model, data, y, predict, horizon = NULL, by_row = func
       given_inputs(as_table(data), y)
     }
     rows <- by_row(given$data)
+    # The model sees a labelled column's codes, but its subgroups can go by their labels.
+    if (is.character(rows$by) && !is.null(attr(given$data[[rows$by]], "labels"))) {
+      rows$by <- one_a_row(with_value_labels(given$data[[rows$by]]), rows$by)
+    }
     kept <- given$columns %||% names(given$data)
     table <- plain_or_warn(given$data[intersect(names(given$data), c(kept, named_columns(rows)))])
     c(
@@ -55,7 +59,8 @@ training_inputs <- function(model, y, horizon) {
   }
   data <- training$data
   for (name in names(data)) {
-    attr(data[[name]], "label") <- attr(prepared$training$whole[[name]], "label", exact = TRUE)
+    declared <- attributes(prepared$training$whole[[name]])
+    for (part in c("label", "labels")) attr(data[[name]], part) <- declared[[part]]
   }
   outcome <- training$y
   inputs <- if (!is.null(y) || is.null(outcome)) {

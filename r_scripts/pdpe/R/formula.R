@@ -9,7 +9,7 @@ formula_inputs <- function(formula, data, by_row) {
   if (!inherits(formula, "formula") || length(formula) != 3) {
     fail("`formula` must have an outcome and features, as in died ~ age + sex.")
   }
-  data <- as_table(data)
+  data <- as_table(if (inherits(data, "mids")) mice::complete(data, "long") else data)
   stack <- intersect(c(".imp", ".id"), if (".imp" %in% names(data)) names(data))
   rows <- Filter(Negate(is.null), by_row$values(data))
   in_roles <- unlist(lapply(by_row$code[setdiff(names(rows), "by")], all.vars))
