@@ -21,7 +21,8 @@ SCRIPTS = Path(__file__).parent / "sessions"
 
 
 def start(script, *arguments, **variables):
-    environment = os.environ | {"RETICULATE_PYTHON": sys.executable} | variables
+    # The bare PATH has no conda, like the machines that ./run is for.
+    environment = os.environ | {"RETICULATE_PYTHON": sys.executable, "PATH": os.defpath} | variables
     return subprocess.Popen(
         [installation.r_home() / "bin/Rscript", SCRIPTS / script, *arguments],
         stdout=subprocess.PIPE,

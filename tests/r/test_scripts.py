@@ -1,8 +1,6 @@
 """The R scripts as R users run them, under Rscript."""
 
-import os
 import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -19,8 +17,6 @@ def rscript(*arguments):
         [r_home() / "bin" / "Rscript", *map(str, arguments)],
         capture_output=True,
         text=True,
-        # The bare PATH has no conda, like the machines that ./run is for.
-        env=os.environ | {"RETICULATE_PYTHON": sys.executable, "PATH": os.defpath},
     )
 
 

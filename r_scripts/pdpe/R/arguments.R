@@ -16,6 +16,7 @@ options_of <- function(handled, frame = parent.frame(), verb = sys.function(sys.
     options[name] <- list(as_mapping(options[[name]], name))
   }
   if ("family" %in% names) options["family"] <- list(as_family(options$family))
+  if ("progress" %in% names) options$progress <- options$progress %||% is_watched()
   options
 }
 
@@ -78,10 +79,13 @@ named_columns <- function(rows) unlist(Filter(is.character, rows), use.names = F
 # The user's options over what the data or the model supplied. Labels add to the table's own.
 combine_arguments <- function(inputs, options) {
   labels <- utils::modifyList(as.list(inputs$labels), as.list(options$labels))
-  is_given <- !vapply(options, is.null, NA) | names(options) == "pairs"
-  inputs[names(options)[is_given]] <- options[is_given]
+  options <- stated_only(options)
+  inputs[names(options)] <- options
   inputs$labels <- if (length(labels) > 0) labels
-  # Kept where it is NULL, so that call_python() can decide it.
-  if ("progress" %in% names(options)) inputs["progress"] <- options["progress"]
   inputs
+}
+
+# NULL leaves an argument at Python's default, but for those where it means none.
+stated_only <- function(arguments) {
+  arguments[!vapply(arguments, is.null, NA) | names(arguments) %in% c("pairs", "time_limit")]
 }

@@ -24,6 +24,12 @@ one_a_row <- function(values, name) {
   as_python_column(plain, name)
 }
 
+# SPSS's missing codes as NA, before a formula can take the logarithm of 999.
+without_missing_codes <- function(x) {
+  if (!inherits(x, "haven_labelled_spss")) return(x)
+  `attributes<-`(plain_column(x), attributes(x))
+}
+
 # The display names that haven, labelled and Hmisc keep in the attribute "label".
 variable_labels <- function(data) {
   labels <- lapply(data, attr, "label", exact = TRUE)

@@ -42,7 +42,6 @@ fit_network <- function(formula, data, hidden = 2, threshold = 0.05, stepmax = 1
     )
   }
   sent <- list(X = plain_table(inputs), y = one_a_row(frame[[1]], names(frame)[1]))
-  options$time_limit <- time_limit %||% Inf
   trained <- call_python("fit_network", combine_arguments(sent, options))
 
   network <- do.call(network_from_weights, trained$parts)

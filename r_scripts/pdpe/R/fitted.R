@@ -77,7 +77,7 @@ training_inputs <- function(model, y, horizon) {
 as_python_model <- function(model, data, predict = NULL, horizon = NULL, engine = "auto") {
   if (inherits(model, "python.builtin.object")) return(model)
   # A network from fit_network() goes back to Python, where it predicts and refits much faster.
-  native <- attr(model, "pdpe_r")
+  native <- attr(model, "pdpe_r", exact = TRUE)
   is_native <- !is.null(native) && identical(native$weights, model$weights)
   if (is_native && is.null(predict) && !identical(engine, "r")) {
     return(tagged("network", json = native$json))

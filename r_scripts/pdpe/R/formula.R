@@ -10,6 +10,7 @@ formula_inputs <- function(formula, data, by_row) {
     fail("`formula` must have an outcome and features, as in died ~ age + sex.")
   }
   data <- as_table(if (inherits(data, "mids")) mice::complete(data, "long") else data)
+  data[] <- lapply(data, without_missing_codes)
   stack <- intersect(c(".imp", ".id"), if (".imp" %in% names(data)) names(data))
   rows <- Filter(Negate(is.null), by_row$values(data))
   in_roles <- unlist(lapply(by_row$code[setdiff(names(rows), "by")], all.vars))
@@ -58,7 +59,19 @@ formula_value <- function(code, data, formula) {
   if (is.function(value) || NROW(value) != nrow(data)) {
     fail("The formula's ", deparse1(code), " is no column of `data`, nor has a value for each row.")
   }
-  value
+  if (is.call(code)) with_labels_that_hold(value, code, data) else value
+}
+
+# R's arithmetic keeps a column's labels, which no longer fit. factor() drops them, and they do.
+with_labels_that_hold <- function(value, code, data) {
+  attr(value, "label") <- attr(value, "labels") <- NULL
+  column <- if (function_name(code) %in% as_categories) data[[code_label(code)]]
+  if (is.null(column)) return(value)
+  texts <- value_labels(list(x = column))$x
+  if (is.factor(value) && all(levels(value) %in% texts$code)) {
+    levels(value) <- texts$text[match(levels(value), texts$code)]
+  }
+  structure(value, label = attr(column, "label", exact = TRUE))
 }
 
 code_label <- function(code) {
@@ -95,7 +108,7 @@ survival_outcome <- function(values, name) {
   if (!attr(values, "type") %in% c("right", "mright")) {
     fail("Only Surv(time, event) is supported: not late entry, nor left or interval censoring.")
   }
-  status <- unclass(values)[, "status"]
+  status <- as.integer(unclass(values)[, "status"])
   states <- attr(values, "states")
   if (!is.null(states)) status <- factor(status, 0:length(states), c("censored", states))
   list(

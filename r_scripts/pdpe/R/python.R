@@ -53,11 +53,9 @@ fail <- function(..., class = NULL) {
   stop(errorCondition(paste0(...), class = c(class, "pdpe_error")))
 }
 
-# Run a verb of pdpe_r/r_face/verbs.py. Arguments that are NULL keep Python's default.
+# Run a verb of pdpe_r/r_face/verbs.py.
 call_python <- function(verb, arguments) {
-  if ("progress" %in% names(arguments)) arguments$progress <- arguments$progress %||% is_watched()
-  sent <- c(Filter(Negate(is.null), arguments), arguments[names(arguments) == "pairs"])
-  sent <- to_python(sent[!duplicated(names(sent))])
+  sent <- to_python(stated_only(arguments))
   # A handler of the caller's would jump over Python's frames, so conditions wait until the end.
   warnings <- messages <- character()
   reply <- with_own_seed(arguments[["seed"]], {

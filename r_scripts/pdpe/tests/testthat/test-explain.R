@@ -44,6 +44,11 @@ test_that("an R model is refitted here, whatever `jobs` says", {
   expect_false(anyNA(confint(result)))
 })
 
+test_that("a transformed outcome is refitted as the model saw it", {
+  result <- explain(lm(log(bwt) ~ age + lwt, MASS::birthwt), refits = 20, pairs = NULL)
+  expect_true(all(result$effects$std_error < 0.05))
+})
+
 test_that("errors name the cause", {
   expect_error(explain(model, births[-1]), "'age'", class = "pdpe_InputError")
   expect_error(explain(model, births, "high"), "no column 'high'")
