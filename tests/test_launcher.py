@@ -43,6 +43,14 @@ def test_it_passes_on_arguments_and_exit_status(clone):
     assert (missing.returncode, "cannot run no-such-command" in missing.stderr) == (127, True)
 
 
+@needs_environment
+@pytest.mark.r
+def test_reticulate_starts_our_python_on_a_machine_with_no_conda(clone, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin:{os.defpath}")
+    done = launch(clone, "Rscript", "-e", "cat(reticulate::import('sys')$prefix)")
+    assert done.stdout == sys.prefix
+
+
 @pytest.fixture
 def main(clone, tmp_path, monkeypatch):
     monkeypatch.setenv("PDPE_R_HOME", str(tmp_path / "home"))

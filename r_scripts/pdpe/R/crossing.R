@@ -82,8 +82,7 @@ from_python <- function(x) {
 }
 
 column_from_python <- function(column) {
-  # Unlike as.vector(), this makes no copy.
-  values <- `attributes<-`(column$values, NULL)
+  values <- as.vector(column$values)
   if (anyNA(values)) values[is.na(values)] <- NA
   levels <- as.character(unlist(column$levels))
   switch(column$type,

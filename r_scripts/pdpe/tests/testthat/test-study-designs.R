@@ -25,7 +25,10 @@ test_that("a Cox model gives its own change in risk", {
 test_that("offset() gives Python's rates, and cluster() its clusters", {
   seizures <- MASS::epil[c("y", "base", "age", "period", "subject")]
   ours <- estimate(y ~ . + offset(log(period)) + cluster(subject), seizures)
-  theirs <- in_python("estimate", seizures, "y", time = "period", family = "count", cluster = "subject")
+  theirs <- in_python(
+    "estimate", seizures, "y",
+    time = "period", family = "count", cluster = "subject"
+  )
   expect_same_numbers(ours, theirs)
 })
 
@@ -48,8 +51,9 @@ test_that("haven's labels name things, and its missing codes are missing", {
     race = haven::labelled(as.double(births$race), c(white = 1, black = 2, other = 3), "Race")
   ))
   for (formula in c(low ~ lwt + race, low ~ log(lwt) + factor(race))) {
-    result <- estimate(formula, labelled, pairs = NULL, complete_rows = TRUE)
-    expect_equal(result$effects, estimate(formula, plain, pairs = NULL, complete_rows = TRUE)$effects)
+    run <- function(data) estimate(formula, data, pairs = NULL, complete_rows = TRUE)
+    result <- run(labelled)
+    expect_equal(result$effects, run(plain)$effects)
     expect_match(result$quantity, "low = yes")
   }
   expect_equal(result$record$labels, list(race = "Race"))
