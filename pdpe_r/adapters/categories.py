@@ -3,53 +3,124 @@
 Moved by a step, such a column would silently fall into no category, or into the wrong one.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api import types
 
 from pdpe_r.adapters.libraries import libraries_of
+from pdpe_r.data.frames import quoted
+from pdpe_r.errors import InputError
 
-WRAPPED = ("best_estimator_", "regressor_")
-# A column's name, and its categories if the model lists them.
-Coded = tuple[str, Sequence[Any] | None]
+# Where a meta-estimator keeps the fitted model to which it hands its columns.
+WRAPPED = ("best_estimator_", "regressor_", "estimator_", "base_estimator_")
 
 
-def coded_columns(step: Any, given: Sequence[str]) -> Iterator[Coded]:
+@dataclass(frozen=True, eq=False)
+class Coded:
+    name: str
+    # None if the model does not list them.
+    levels: Sequence[Any] | None = None
+    # Whether the model takes the column only as a pandas Categorical.
+    needs_dtype: bool = False
+
+
+def coded_columns(step: Any, given: Sequence[str], table: pd.DataFrame) -> Iterator[Coded]:
     """`given` names the step's inputs by position, or is empty if they cannot be traced."""
-    names = list(getattr(step, "feature_names_in_", given))
+    libraries = libraries_of(step)
+    # LightGBM makes up names for an array's columns, so the traced ones come first.
+    own = getattr(step, "feature_names_in_", given)
+    names = list(given if len(given) and "lightgbm" in libraries else own)
     if isinstance(getattr(step, "steps", None), list):
-        for _, inner in step.steps:
-            yield from coded_columns(inner, names)
+        for position, (_, inner) in enumerate(step.steps):
+            for coded in coded_columns(inner, names, table):
+                yield coded if position == 0 else Coded(coded.name, coded.levels)
             names = _names_out(inner, names)
     elif hasattr(step, "transformers_"):
         by_position = names and not hasattr(step, "feature_names_in_")
         for _, inner, chosen in step.transformers_:
             passed = np.ravel(np.array(names)[chosen]).tolist() if by_position else []
-            yield from coded_columns(inner, passed)
+            yield from coded_columns(inner, passed, table)
     elif hasattr(step, "categories_"):
-        yield from zip(names, step.categories_, strict=False)
-    elif wrapped := _wrapped(step):
-        for inner in wrapped:
-            yield from coded_columns(inner, names)
+        yield from map(Coded, names, step.categories_)
+    elif "xgboost" in libraries:
+        yield from _of_xgboost(step, names, table)
+    elif "lightgbm" in libraries:
+        yield from _of_lightgbm(getattr(step, "booster_", step), names, table)
     else:
-        # LightGBM makes up names for an array's columns, so the traced ones come first.
-        yield from ((name, None) for name in compress(given or names, categorical_flags(step)))
+        yield from (Coded(names[j]) for j in categorical_positions(step) if j < len(names))
+        for inner, passed in _wrapped(step, names):
+            yield from coded_columns(inner, passed, table)
 
 
-def categorical_flags(model: Any) -> Sequence[bool]:
-    """For each input of a boosted model, whether its trees split it as categories."""
+def categorical_positions(model: Any) -> Sequence[int]:
+    """The inputs that a fitted model itself takes as categories."""
     libraries = libraries_of(model)
-    if "xgboost" in libraries:
-        booster = model.get_booster() if hasattr(model, "get_booster") else model
-        return [kind == "c" for kind in booster.feature_types or ()]
     if "lightgbm" in libraries:
-        header = getattr(model, "booster_", model).dump_model(num_iteration=1)
-        inputs = header["feature_infos"]
-        return [bool(inputs.get(name, {}).get("values")) for name in header["feature_names"]]
-    flags = getattr(model, "is_categorical_", None)
-    return () if flags is None else flags
+        settings = getattr(getattr(model, "booster_", model), "params", {})
+        return settings.get("categorical_column") or settings.get("categorical_feature") or ()
+    if "catboost" in libraries:
+        return model.get_cat_feature_indices() if model.is_fitted() else ()
+    if hasattr(model, "n_categories_"):
+        return range(model.n_features_in_)
+    return [] if (flags := getattr(model, "is_categorical_", None)) is None else flags.nonzero()[0]
+
+
+def _of_xgboost(model: Any, names: Sequence[str], table: pd.DataFrame) -> Iterator[Coded]:
+    booster = getattr(model, "_Booster", model)
+    kinds = getattr(booster, "feature_types", None) or ()
+    if "c" not in kinds:
+        return
+    stored = hasattr(booster, "get_categories") and booster.get_categories(export_to_arrow=True)
+    listed = [] if not stored or stored.empty() else [levels for _, levels in stored.to_arrow()]
+    for j, (name, kind) in enumerate(zip(names, kinds, strict=False)):
+        if kind == "c" and listed:
+            yield Coded(name, listed[j].to_pylist(), needs_dtype=True)
+        elif kind == "c" and name in table and not types.is_numeric_dtype(table[name].dtype):
+            raise InputError(
+                f"This XGBoost model has not stored the categories of {name!r}, so it would take "
+                "them by position and could mistake one for another. Train it with XGBoost 3.1 or "
+                "later, or pass the column as its training codes (`.cat.codes`)."
+            )
+        elif kind == "c":
+            yield Coded(name)
+
+
+def _of_lightgbm(booster: Any, names: Sequence[str], table: pd.DataFrame) -> Iterator[Coded]:
+    """It lists the levels of its pandas categories in order, but not whose they are."""
+    positions = categorical_positions(booster)
+    waiting = list(getattr(booster, "pandas_categorical", None) or ())
+    for j, name in enumerate(names):
+        if waiting and name in table:
+            values = table[name]
+            fits = j in positions and values.isin(waiting[0]).any()
+            # An ordered category is split as a number, and so is not among the positions.
+            if fits or not types.is_numeric_dtype(values.dtype) or len(names) - j == len(waiting):
+                yield Coded(name, waiting.pop(0), needs_dtype=True)
+                continue
+        if j in positions:
+            yield Coded(name)
+
+
+def with_categories(
+    rows: pd.DataFrame, dtypes: Mapping[Hashable, Any], strict: bool = False
+) -> pd.DataFrame:
+    """Columns as the categories of training. An unknown value is missing or, if strict, refused."""
+    rows = rows.copy(deep=False) if dtypes else rows
+    for column, dtype in dtypes.items():
+        if column in rows.columns:
+            codes, values = rows[column].array.factorize()
+            known = pd.Index(dtype.categories, dtype=object).get_indexer(list(values))
+            if strict and (known < 0).any():
+                raise InputError(
+                    f"The model knows {column!r} as {quoted(dtype.categories)}, but X holds "
+                    f"{quoted(values[known < 0])}. Code the column as it was for training."
+                )
+            rows[column] = pd.Categorical.from_codes(np.r_[known, -1][codes], dtype=dtype)
+    return rows
 
 
 def _names_out(step: Any, names: list[str]) -> list[str]:
@@ -63,11 +134,21 @@ def _names_out(step: Any, names: list[str]) -> list[str]:
     return [name if name in names else name.partition("__")[2] for name in map(str, produced)]
 
 
-def _wrapped(model: Any) -> list[Any]:
-    """The fitted models to which a meta-estimator hands its columns unchanged."""
-    return [
-        *(inner for name, inner in getattr(model, "__dict__", {}).items() if name in WRAPPED),
-        *(fold.estimator for fold in getattr(model, "calibrated_classifiers_", ())[:1]),
-        *getattr(model, "named_estimators_", {}).values(),
-        *(inner for _, inner in getattr(model, "transformer_list", ())),
+def _wrapped(model: Any, names: list[str]) -> Iterator[tuple[Any, list[str]]]:
+    """The fitted models inside a meta-estimator, each with the columns that it is handed."""
+    parts = getattr(model, "__dict__", {})
+    if names and "estimators_features_" in parts:
+        for inner, chosen in zip(model.estimators_, model.estimators_features_, strict=True):
+            yield inner, [names[j] for j in chosen]
+        return
+    if names and "support_" in parts and "estimator_" in parts:
+        names = np.array(names)[model.support_].tolist()
+    members = parts.get("named_estimators_", {}).values() or list(parts.get("estimators_", ()))[:1]
+    inside = [
+        *members,
+        *(parts[name] for name in WRAPPED if name in parts),
+        *(fold.estimator for fold in parts.get("calibrated_classifiers_", ())[:1]),
+        *(inner for _, inner in parts.get("transformer_list", ())),
+        *([model.estimator] if type(model).__name__ == "FrozenEstimator" else ()),
     ]
+    yield from ((inner, names) for inner in inside)

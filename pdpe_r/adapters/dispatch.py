@@ -7,45 +7,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.sparse import issparse
 from scipy.special import expit
 
-from pdpe_r.adapters.boosters import booster_predictor
+from pdpe_r.adapters.boosters import booster_predictor, is_booster
+from pdpe_r.adapters.checks.moves import check_known_levels
+from pdpe_r.adapters.checks.probe import ROWS_WITH_Y, ROWS_WITHOUT_Y, Probe
+from pdpe_r.adapters.checks.rows import check_own_rows, check_same_model
 from pdpe_r.adapters.columns import trained_names
 from pdpe_r.adapters.estimators import estimator_predictor, function_predictor
 from pdpe_r.adapters.libraries import libraries_of
-from pdpe_r.adapters.regressions import statsmodels_predictor
+from pdpe_r.adapters.regressions import Regression
+from pdpe_r.adapters.survival import is_survival_model, survival_predictor
 from pdpe_r.adapters.torch_modules import flatten_sequences, torch_predictor
-from pdpe_r.data.family import Family, read_family
-from pdpe_r.data.frames import as_column, as_frame, describe_missing, quoted, select_columns
-from pdpe_r.data.labels import conventional_positive, in_order
+from pdpe_r.data.frames import as_column, as_frame, describe_missing, select_columns
+from pdpe_r.data.limits import check_limit
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
 
 OUTPUTS = (None, "probability", "logit", "value")
+MAX_SPARSE_CELLS = 250_000_000
 
 
 def read_inputs(
     model: Any,
     X: Any,
-    y: Any = None,
     *,
     positive: Hashable | None = None,
     output: str | None = None,
-) -> tuple[pd.DataFrame, Predictor, Family | None]:
-    """The table, the model and the outcome, agreed on column names and on the positive class."""
+    horizon: float | None = None,
+) -> tuple[pd.DataFrame, Predictor]:
+    """The table and the checked model, where there is no outcome to check it against."""
+    frame, predictor = open_model(model, X, None, chosen_positive(model, positive), output, horizon)
+    return frame, checked(model, predictor, frame, has_outcome=False)[0]
+
+
+def open_model(
+    model: Any, X: Any, y: Any, positive: Any, output: str | None, horizon: float | None
+) -> tuple[pd.DataFrame, Predictor]:
     frame = named_frame(model, X)
-    positive = chosen_positive(model, positive)
-    predictor = as_predictor(model, frame, positive=positive, output=output, y=y)
+    predictor = as_predictor(model, frame, positive=positive, output=output, y=y, horizon=horizon)
+    select_columns(frame, predictor.columns or frame.columns)
+    return frame, predictor
+
+
+def checked(
+    model: Any, predictor: Predictor, frame: pd.DataFrame, has_outcome: bool
+) -> tuple[Predictor, Probe | None]:
+    """The checks that need no outcome, and the probe for those that remain, if any do."""
     used = select_columns(frame, predictor.columns or frame.columns)
     predictor = replace(predictor, missing=describe_missing(used))
-    if y is None:
-        return frame, predictor, None
-    family = read_model_family(as_column(y, frame, "y"), predictor, positive)
-    if family.binary and predictor.output != "value":
-        predictor = replace(predictor, positive=family.positive)
-    elif not family.binary and predictor.output == "unknown":
-        predictor = replace(predictor, output="value")
-    return frame, predictor, family
+    # A predictor has been through here, and what runs as our networks is our own arithmetic.
+    if isinstance(model, Predictor) or (predictor.networks and not has_outcome):
+        return predictor, None
+    check_known_levels(predictor, frame)
+    probe = Probe(predictor, frame, ROWS_WITH_Y if has_outcome else ROWS_WITHOUT_Y)
+    if not predictor.networks:
+        check_own_rows(probe)
+    if predictor.training and (training := predictor.training()):
+        check_same_model(predictor, training)
+    return predictor, probe
 
 
 def chosen_positive(model: Any, positive: Hashable | None) -> Hashable | None:
@@ -55,28 +77,23 @@ def chosen_positive(model: Any, positive: Hashable | None) -> Hashable | None:
     return getattr(model, "positive", None) if positive is None and is_ours else positive
 
 
-def read_model_family(
-    column: pd.Series, predictor: Predictor | None, positive: Hashable | None
-) -> Family:
-    """Where convention chose a classifier's class, y may be in any conventional pair of labels."""
-    if positive is None and predictor and predictor.positive is not None:
-        labels = in_order(column.dropna().unique())
-        are_shares = types.is_float_dtype(column.dtype) and column.between(0, 1).all()
-        if len(labels) > 1 and conventional_positive(labels) is None and not are_shares:
-            raise InputError(
-                f"The model tells class {predictor.positive!r} from one other, but y holds "
-                f"{quoted(labels)}. Pass y as it was coded for training."
-            )
-    return read_family(column, positive)
-
-
 def named_frame(model: Any, X: Any) -> pd.DataFrame:
     """X as a DataFrame. An array's columns take the names that the model remembers."""
     if hasattr(X, "columns"):
-        return as_frame(X)
+        frame = as_frame(X)
+        if any(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
+            return frame.apply(lambda v: v.sparse.to_dense() if hasattr(v, "sparse") else v)
+        return frame
     if "torch" in libraries_of(X):
-        X = X.detach().cpu().numpy()
-    frame = flatten_sequences(np.asarray(X)) if np.ndim(X) == 3 else as_frame(X)
+        X = X.detach().cpu()
+        X = (X.float() if X.is_floating_point() and X.dtype.itemsize == 2 else X).numpy()
+    if issparse(X):
+        way_out = "A random sample of the rows gives the same averages."
+        check_limit(X.shape[0] * X.shape[1], MAX_SPARSE_CELLS, "cells of a sparse X", way_out)
+        frame = as_frame(X.toarray())
+        frame.attrs["sparse"] = True
+    else:
+        frame = flatten_sequences(np.asarray(X)) if np.ndim(X) == 3 else as_frame(X)
     names = trained_names(model)
     return frame.set_axis(names, axis=1) if len(names) == frame.shape[1] else frame
 
@@ -102,18 +119,19 @@ def as_predictor(
     if getattr(model, "is_r_model", False):
         predictor = model.as_predictor(frame, positive, y=y, horizon=horizon)
     else:
-        predictor = _by_library(model, frame, positive)
+        predictor = _by_library(model, frame, positive, horizon)
     if output is None or output == predictor.output:
         return predictor
     if predictor.output == "probability":
         raise InputError(
-            f"{predictor.description} returns probabilities, so output={output!r} does not apply. "
-            "For effects on log-odds, pass scale='log-odds'."
+            f"{predictor.description} returns probabilities, so {option('output', output)} does "
+            f"not apply. For effects on log-odds, pass {option('scale', 'log-odds')}."
         )
     if output == "logit":
         return replace(
             predictor,
             function=lambda rows: expit(predictor(rows)),
+            training=None,
             output="probability",
             networks=(),
         )
@@ -129,14 +147,20 @@ def wrap_r_object(model: Any) -> Any:
     return RModel(model)
 
 
-def _by_library(model: Any, frame: pd.DataFrame, positive: Hashable | None) -> Predictor:
+def _by_library(
+    model: Any, frame: pd.DataFrame, positive: Hashable | None, horizon: float | None
+) -> Predictor:
     if isinstance(model, type):
         raise InputError(f"Pass a fitted model, not the class {model.__name__}.")
     if hasattr(model, "as_predictor"):
         return model.as_predictor(frame, positive)
     if "statsmodels" in libraries_of(model):
-        return statsmodels_predictor(model, frame, positive)
-    if type(model).__name__ == "Booster":
+        model = Regression.of(model, frame)
+    if isinstance(model, Regression):
+        return model.predictor(positive, horizon)
+    if is_survival_model(model):
+        return survival_predictor(model, frame, horizon)
+    if is_booster(model):
         return booster_predictor(model, frame, positive)
     if any(hasattr(model, method) for method in ("predict_proba", "predict", "fit")):
         return estimator_predictor(model, frame, positive)

@@ -2,21 +2,23 @@
 
 import inspect
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.categories import categorical_flags
-from pdpe_r.adapters.columns import as_matrix, trained_names
+from pdpe_r.adapters.cloning import CloneFit, seed_settings
 from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
-from pdpe_r.data.labels import conventional_positive
+from pdpe_r.adapters.libraries import libraries_of
+from pdpe_r.adapters.regressions import Regression, can_refit_results
+from pdpe_r.adapters.survival import refit_lifelines, survival_outcome
+from pdpe_r.data.derived.rules import Rule
+from pdpe_r.data.follow_up import EVENT
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
 
 # Of X, y and a seed.
 Refit = Callable[..., Any]
@@ -24,7 +26,7 @@ Refit = Callable[..., Any]
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """It can be pickled, and so sent to workers."""
+    """It can be pickled, and so sent to workers, if it `is_portable`."""
 
     refit: Refit
     # As in `explain`: the class to predict, and what a function or module returns.
@@ -32,8 +34,17 @@ class Learner:
     output: str | None = None
     # Columns of the sample that the model must not get.
     unused: tuple[Hashable, ...] = ()
-    # Set where the fit is to follow the sample's weights and exposure.
+    # A model of ours that reads a sample's weights and exposure itself.
     fit_sample: Callable[[Sample, int], Any] | None = None
+    # Any other follows them where `mean_weight` is set, through this argument of its fit.
+    weight_keyword: str | None = None
+    mean_weight: float | None = None
+    derived: tuple[Rule, ...] = ()
+    # A survival model's, and whether it is given the follow-up times in its y.
+    horizon: float | None = None
+    takes_times: bool = False
+    # Whether its samples hold adjacent copies of rows.
+    resampled: bool = False
 
     @classmethod
     def for_population(
@@ -44,46 +55,69 @@ class Learner:
         output: str | None,
     ) -> Self:
         """A learner of the population behind a sample: weighted, where the model can be."""
-        refit = refitter(model, fit)
-        if fit is None and hasattr(model, "fit_sample"):
-            return cls(refit, positive, output, fit_sample=model.fit_sample)
-        keyword = _weight_keyword(model if fit is None else fit)
-        return cls(refit, positive, output, fit_sample=partial(_fit_weighted, refit, keyword))
+        return cls(refitter(model, fit), positive, output).weighted(model if fit is None else fit)
+
+    def weighted(self, fitter: Any, mean_weight: float = 1.0) -> Self:
+        """`fitter` is the model, or the user's function that fits it."""
+        if hasattr(fitter, "fit_sample"):
+            return replace(self, fit_sample=fitter.fit_sample)
+        return replace(self, weight_keyword=_weight_keyword(fitter), mean_weight=mean_weight)
+
+    @property
+    def is_portable(self) -> bool:
+        """patsy's designs cannot be pickled."""
+        return not isinstance(getattr(self.refit, "__self__", None), Regression)
 
     def train(self, sample: Sample, seed: int) -> Any:
         """The fitted model itself."""
         if self.fit_sample:
             return self.fit_sample(sample, seed)
-        X = sample.frame.drop(columns=list(self.unused)).reset_index(drop=True)
-        return self.refit(X, sample.labels.reset_index(drop=True), seed)
+        options: dict[str, Any] = {}
+        if self.mean_weight is not None:
+            sample, weights = _weighted_rows(sample)
+            if self.weight_keyword and weights.min() < weights.max():
+                options[self.weight_keyword] = self.mean_weight * weights
+        if isinstance(self.refit, CloneFit):
+            options |= {"resampled": self.resampled, "clusters": sample.clusters}
+        X = sample.frame.drop(columns=list(self.unused), errors="ignore").reset_index(drop=True)
+        y: Any = sample.labels.reset_index(drop=True)
+        if self.takes_times and sample.times is not None:
+            y = survival_outcome(sample.endings == EVENT, sample.times)
+        return self.refit(X, y, seed, **options)
 
     def fit(self, sample: Sample, seed: int) -> Predictor:
         return self.predictor(self.train(sample, seed), sample)
 
     def predictor(self, model: Any, sample: Sample) -> Predictor:
         settled: dict[str, Any] = {"positive": self.positive, "output": self.output}
-        return as_predictor(model, sample.frame, y=sample.labels, **settled)
+        y = sample.labels if sample.has_outcome else None
+        read = as_predictor(model, sample.frame, y=y, horizon=self.horizon, **settled)
+        return read.following(self.derived)
 
 
-def refitter(model: Any, fit: Callable[[pd.DataFrame, pd.Series], Any] | None = None) -> Refit:
-    """A function of X, y and a seed that returns a newly fitted model."""
+def refitter(
+    model: Any, fit: Callable[..., Any] | None = None, frame: pd.DataFrame | None = None
+) -> Refit:
+    """A function of X, y and a seed that returns a newly fitted model.
+
+    statsmodels results are refitted with all the columns of `frame`, and so not without one.
+    """
     if fit is not None:
         return lambda X, y, seed, **weights: fit(X, y, **weights)
-    if not can_refit(model):
-        raise InputError(
-            f"This {type(model).__name__} cannot be refitted automatically. Pass `fit`, a function "
-            "of X and y that returns a fitted model."
-        )
     model = wrap_r_object(model)
-    if hasattr(model, "as_predictor"):
+    libraries = libraries_of(model)
+    if not can_refit(model) or ("statsmodels" in libraries and frame is None):
+        raise InputError(
+            f"This {type(model).__name__} cannot be refitted automatically. Pass {option('fit')}, "
+            "a function from a table and its outcome to a fitted model."
+        )
+    if "statsmodels" in libraries and frame is not None:
+        model = Regression.of(model, frame)
+    if "lifelines" in libraries:
+        return partial(refit_lifelines, model)
+    if isinstance(model, Regression) or hasattr(model, "as_predictor"):
         return model.refit
-    from sklearn.base import clone
-
-    by_position = hasattr(model, "n_features_in_") and not trained_names(model)
-    # LightGBM is told of its categories in `fit`, so a clone does not know them.
-    flags = categorical_flags(model) if hasattr(model, "booster_") else ()
-    coded = tuple(compress(trained_names(model), flags))
-    return _CloneFit(clone(model), by_position, tuple(getattr(model, "classes_", ())), coded)
+    return CloneFit.of(model)
 
 
 def _weight_keyword(model: Any) -> str | None:
@@ -96,33 +130,32 @@ def _weight_keyword(model: Any) -> str | None:
     return "sample_weight" if takes_weights and not hasattr(model, "as_predictor") else None
 
 
-def _fit_weighted(refit: Refit, keyword: str | None, sample: Sample, seed: int) -> Any:
+def _weighted_rows(sample: Sample) -> tuple[Sample, Any]:
     """A count is fitted as a rate, weighted by its exposure. Rows of no weight are left out."""
     weights = sample.fitting_weights * (1 if sample.exposure is None else sample.exposure)
-    kept = weights > 0
-    X, y = (part[kept].reset_index(drop=True) for part in (sample.frame, sample.labels))
     if sample.exposure is not None:
-        y = pd.Series(sample.y[kept] / sample.exposure[kept], name=y.name)
-    weights = weights[kept] / weights[kept].mean()
-    return refit(X, y, seed, **{keyword: weights} if keyword and np.ptp(weights) else {})
+        rates = pd.Series(sample.y / sample.exposure, sample.frame.index, name=sample.labels.name)
+        sample = replace(sample, labels=rates)
+    (kept,) = (weights > 0).nonzero()
+    return sample if weights.all() else sample.take(kept), weights[kept] / weights[kept].mean()
 
 
 def can_refit(model: Any) -> bool:
     model = wrap_r_object(model)
+    libraries = libraries_of(model)
+    if isinstance(model, Regression) or "lifelines" in libraries:
+        return True
     if hasattr(model, "as_predictor"):
         return getattr(model, "can_refit", hasattr(model, "refit"))
+    if "statsmodels" in libraries:
+        return can_refit_results(model)
     return hasattr(model, "get_params") and hasattr(model, "fit") and not _is_frozen(model)
 
 
 def own_seed(model: Any, default: int) -> int:
     """A seed that the user set on the model, or on a step of it, beats ours."""
-    seeds = [getattr(model, "seed", None), *_random_states(model).values()]
+    seeds = [getattr(model, "seed", None), *seed_settings(model).values()]
     return next((seed for seed in seeds if isinstance(seed, int)), default)
-
-
-def _random_states(model: Any) -> dict[str, Any]:
-    options = model.get_params() if hasattr(model, "get_params") else {}
-    return {name: v for name, v in options.items() if name.rpartition("__")[2] == "random_state"}
 
 
 def _is_frozen(model: Any) -> bool:
@@ -132,30 +165,3 @@ def _is_frozen(model: Any) -> bool:
         or (isinstance(part, str) and part == "prefit")
         for part in (model, *model.get_params().values())
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _CloneFit:
-    template: Any
-    by_position: bool
-    classes: tuple[Any, ...]
-    lightgbm_categories: tuple[str, ...]
-
-    def __call__(self, X: pd.DataFrame, y: pd.Series, seed: int, **options: Any) -> Any:
-        from sklearn.base import clone
-
-        model = clone(self.template)
-        model.set_params(**dict.fromkeys(_random_states(model), seed))
-        names = (str(column).replace(" ", "_") for column in X.columns)
-        coded = [j for j, name in enumerate(names) if name in self.lightgbm_categories]
-        options |= {"categorical_feature": coded} if coded else {}
-        return model.fit(as_matrix(X) if self.by_position else X, self._recoded(y), **options)
-
-    def _recoded(self, y: pd.Series) -> Any:
-        """No/yes as the 0/1 that the model was trained on: XGBoost and class weights need those."""
-        trained = conventional_positive(self.classes)
-        given = None if trained is None else conventional_positive(y.unique())
-        if given is None or given == trained:
-            return y
-        (other,) = (label for label in self.classes if label != trained)
-        return np.array([other, trained])[(y == given).to_numpy(dtype=int)]

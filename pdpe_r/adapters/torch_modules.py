@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from pdpe_r.adapters.columns import feed_for
+from pdpe_r.adapters.columns import as_matrix, feed_for
 from pdpe_r.adapters.estimators import class_predictor, value_predictor
 from pdpe_r.data.frames import as_frame, quoted
 from pdpe_r.effects.predictor import Predictor
@@ -45,13 +46,13 @@ def torch_predictor(
         raise InputError(
             f"A PyTorch module takes numbers, but {quoted(text)} hold none. Encode them first."
         )
-    # A copy, so that the caller's module stays in training mode if it was.
-    module = copy.deepcopy(module).eval().requires_grad_(False)
+    module = _for_prediction(module)
     like = next(module.parameters(), torch.empty(0))
     row_shape = frame.attrs.get("row_shape", (frame.shape[1],))
 
     def forward(matrix: np.ndarray, traced: bool = False) -> Any:
-        with torch.set_grad_enabled(traced):
+        # TorchScript would fuse the steps that `_infer_output` reads.
+        with torch.set_grad_enabled(traced), torch.jit.optimized_execution(not traced):
             inputs = torch.tensor(
                 matrix, dtype=like.dtype, device=like.device, requires_grad=traced
             )
@@ -59,13 +60,13 @@ def torch_predictor(
         return result[0] if isinstance(result, tuple) else result
 
     def predict(matrix: np.ndarray) -> np.ndarray:
-        values = forward(matrix).cpu().numpy().reshape(len(matrix), -1)
+        values = forward(matrix).detach().cpu().numpy().reshape(len(matrix), -1)
         if output != "logit":
             return values
         # In double precision, where a logit of 17 is not yet a probability of 1.
         return expit(values.astype(float)) if width == 1 else softmax(values.astype(float), axis=1)
 
-    feed = feed_for(module, frame, frame.shape[1])
+    feed = replace(feed_for(module, frame, frame.shape[1]), select=as_matrix)
     probe = feed.select(frame.iloc[:PROBE_ROWS])
     try:
         result = forward(probe, traced=True)
@@ -73,18 +74,30 @@ def torch_predictor(
         raise InputError(f"The module failed on rows of shape {row_shape}: {error}") from error
     width = max(1, result.numel() // len(probe))
     output = output or _infer_output(result, width, outcome_is_classes)
-    if not np.allclose(predict(probe), predict(probe[::-1].copy())[::-1], 1e-3, 1e-4, True):
-        raise InputError(
-            "The module's answer for a row depends on the other rows, or is random. A recurrent "
-            "module needs batch_first=True and X as rows x time steps x channels."
-        )
-
     name = f"the PyTorch module {type(module).__name__}"
     if output == "value":
         predictor = value_predictor(predict, feed, name)
     else:
         predictor = class_predictor(predict, feed, name, range(max(2, width)), positive)
     return replace(predictor, batch_rows=BATCH_ROWS, single_precision=like.dtype != torch.float64)
+
+
+def _for_prediction(module: Any) -> Any:
+    """A copy, so that the caller's module stays in training mode if it was."""
+    import torch
+
+    if not isinstance(module, torch.nn.Module):
+        module = module.module()
+    # `weight_norm` keeps a computed weight, which cannot be copied with its history.
+    held = (value for part in module.modules() for value in vars(part).values())
+    computed = {id(t): t.detach() for t in held if torch.is_tensor(t) and not t.is_leaf}
+    module = copy.deepcopy(module, computed)
+    # An exported module is fixed in the mode that it was exported in.
+    with suppress(NotImplementedError):
+        module.eval()
+    # Half precision would round a small step away.
+    is_half = any(weight.dtype.itemsize == 2 for weight in module.parameters())
+    return module.float() if is_half else module
 
 
 def _infer_output(result: Any, width: int, outcome_is_classes: bool | None) -> str:

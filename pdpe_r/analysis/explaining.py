@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import chosen_positive, read_inputs
-from pdpe_r.adapters.learner import Learner, refitter
+from pdpe_r.adapters.checks.moves import blame_move
 from pdpe_r.analysis.options import Options
-from pdpe_r.analysis.reading import sample_for_model
+from pdpe_r.analysis.reading import read_model
+from pdpe_r.analysis.refitting import refitting
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.limits import MAX_ROW_EFFECTS
 from pdpe_r.data.sample import Sample
@@ -28,6 +28,7 @@ from pdpe_r.networks.engines import choose_engine
 from pdpe_r.results.explanation import Explanation
 from pdpe_r.results.model_tables import model_tables
 from pdpe_r.results.tables import NOT_NEGATIVE, PROBABILITY, UNBOUNDED, Tabulator
+from pdpe_r.runtime.dialect import option
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 
@@ -87,6 +88,10 @@ def explain(
         exclude: Columns that the model gets but that are not moved.
         joint: Sets of features to move together.
         curves, focus, labels, time, family: As in `estimate`.
+        derived: Columns that follow others, such as `{"age2": "age ** 2"}`. Common forms are
+            recognised; `{}` moves every column alone.
+        train: The model's training X and y, for `refits`, if they are not these.
+        horizon: A survival model is explained as the risk of the event by this time.
         weights: A column's name, or a weight a row, for the averages.
         cluster: A column's name, or a label a row, if rows are not independent.
         scale: `"response"` (probability, for a classifier) or `"log-odds"`.
@@ -100,9 +105,7 @@ def explain(
         engine: `"r"` has neuralnet make a `Network`'s predictions.
     """
     options = Options.among(locals())
-    frame, predictor, outcome = read_inputs(model, X, y, positive=positive, output=output)
-    sample = sample_for_model(frame, y, outcome, predictor, options)
-    return explain_sample(model, predictor, sample, options)
+    return explain_sample(model, *read_model(model, X, y, options), options)
 
 
 def explain_sample(
@@ -114,13 +117,11 @@ def explain_sample(
 ) -> Explanation:
     """Given the questions that `estimate` has `answered`, their pairs are not tested again."""
     scale = options.scale_axis
-    if options.refits and not sample.has_outcome:
-        raise InputError("Refitting needs the outcome: pass y.")
     if scale == LOG_ODDS and predictor.output == "value":
         raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
     predictor, engine = _on_engine(model, sample.frame, predictor, options.engine)
-    learner = learner_like(model, predictor, sample, options) if options.refits else None
     questions = answered or ask(sample, options.pairs, options.joint, options.curves, options.focus)
+    refitted = refitting(model, predictor, sample, options) if options.refits else None
 
     totals, row_effects = _sum_with_progress(predictor, sample, questions, options)
     _check_probabilities(predictor, totals[0], scale)
@@ -128,12 +129,12 @@ def explain_sample(
     tested = replace(sample, y=np.empty(0)) if answered else sample
     tests = tests_by_subgroup(tested, pairs, options.adjust, options.progress)
     means, failures = [Estimates(part.corners.mean[scale]) for part in totals], Counter[str]()
-    if learner:
+    if refitted:
         from pdpe_r.inference.refits import Bootstrap, with_refit_spread
 
         # Pairs get no intervals: fitting shrinks their contrasts by more than refits vary.
         without_pairs = Questions(questions.of("effect", "joint", "curve"))
-        bootstrap = Bootstrap(sample, without_pairs, learner, scale, options.seed)
+        bootstrap = Bootstrap(sample, without_pairs, *refitted, scale, options.seed)
         means, failures = with_refit_spread(means, bootstrap, options.refits, options.workers)
 
     is_probability = totals[0].all_probabilities
@@ -147,6 +148,9 @@ def explain_sample(
         "quantity": _quantity(predictor, sample, is_probability, scale),
         "failed_refits": failures.total(),
         "refit_failures": dict(failures),
+        "training_rows": len(refitted[1].frame) if refitted and not refitted[2] else None,
+        "derived": {c: rule.reason for rule in predictor.derived for c in rule.columns},
+        "remarks": list(predictor.remarks),
     }
     result = Explanation(
         **overall,
@@ -161,16 +165,13 @@ def explain_sample(
     return result.by_subgroup(sample.by, subgroups)
 
 
-def learner_like(model: Any, predictor: Predictor, sample: Sample, options: Options) -> Learner:
-    """What fits copies of a fitted model. The user's own `fit` gets every column."""
-    used = sample.frame.columns if options.fit else predictor.columns or sample.frame.columns
-    unused = tuple(column for column in sample.frame.columns if column not in used)
-    positive = chosen_positive(model, options.positive)
-    return Learner(refitter(model, options.fit), positive, options.output, unused)
-
-
 def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale: int) -> str:
-    name = sample.family.name
+    name = sample.family.name or (predictor.left_side and predictor.left_side.label)
+    if predictor.horizon is not None:
+        risk = "log-odds" if scale == LOG_ODDS else "risk"
+        return f"predicted {risk} of the event by time {predictor.horizon:g}"
+    if not is_probability and not predictor.comparable:
+        return "the predicted rate" if predictor.exposure else "the model's prediction"
     if not is_probability:
         return f"predicted {name}" if name else "the model's prediction"
     words = "predicted log-odds" if scale == LOG_ODDS else "predicted probability"
@@ -213,7 +214,11 @@ def _sum_with_progress(
             advance(len(rows))
 
         table = MovableTable(frame, sample.features)
-        totals = sum_effects(predictor, table, sample, questions, None, on_block)
+        try:
+            totals = sum_effects(predictor, table, sample, questions, None, on_block)
+        except Exception:
+            blame_move(predictor, table, questions)
+            raise
     return totals, pd.DataFrame(values.T, frame.index, labels, copy=False) if keep else None
 
 
@@ -222,7 +227,7 @@ def _check_probabilities(predictor: Predictor, totals: Totals, scale: int) -> No
     if needed and not totals.all_probabilities:
         raise InputError(
             "The model returned values outside 0 to 1, which are not probabilities. "
-            "If they are logits, pass output='logit'."
+            f"If they are logits, pass {option('output', 'logit')}."
         )
     if scale == LOG_ODDS and not np.isfinite(totals.absolute.total).all():
         raise InputError(

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import chosen_positive, read_inputs
+from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Learner, can_refit, own_seed
 from pdpe_r.adapters.libraries import final_step, libraries_of
 from pdpe_r.analysis.estimating import estimate_sample
-from pdpe_r.analysis.explaining import explain_sample, learner_like
+from pdpe_r.analysis.explaining import explain_sample
 from pdpe_r.analysis.first_fit import first_learner
 from pdpe_r.analysis.options import Options, Pairs
 from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.analysis.products import add_products
-from pdpe_r.analysis.reading import sample_for_model
+from pdpe_r.analysis.reading import read_model
+from pdpe_r.analysis.refitting import learner_like
 from pdpe_r.data.features import read_features
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.sample import Sample
@@ -81,10 +82,7 @@ def _from_data(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
 
 
 def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
-    frame, predictor, family = read_inputs(
-        model, X, y, positive=options.positive, output=options.output
-    )
-    sample = sample_for_model(frame, y, family, predictor, options)
+    predictor, sample = read_model(model, X, y, options)
     first = explain_sample(model, predictor, sample, options)
     result = TwoStage(first, first, model, pd.DataFrame())
     if options.fit is None and not can_refit(model):
@@ -107,7 +105,7 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
     found = read_features(frame[products], groups={})
     wider = replace(sample, frame=frame, features=sample.features + found.features, by=None)
     model = learner.train(wider, own_seed(result.first_model, options.seed))
-    main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None)
+    main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None, train=None)
     second = explain_sample(model, learner.predictor(model, wider), wider, main_effects_alone)
     if second.effects.loc[second.effects["feature"].isin(products), "mean_absolute"].any():
         return replace(result, second=second, second_model=model)

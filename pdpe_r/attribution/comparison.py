@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import read_inputs
-from pdpe_r.analysis.explaining import explain
+from pdpe_r.analysis.explaining import explain_sample
+from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.reading import read_model
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution import comparison_scores as scoring
 from pdpe_r.attribution.comparison_result import LABELS, ComparisonTables
@@ -26,8 +27,8 @@ from pdpe_r.attribution.shapley_result import Attributions
 from pdpe_r.attribution.shapley_values import BACKGROUND_ROWS, shapley
 from pdpe_r.data.family import Family
 from pdpe_r.data.features import Feature, as_names, check_names
-from pdpe_r.data.frames import as_column
 from pdpe_r.data.limits import MAX_SEED, whole_number
+from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.results.explanation import Explanation
@@ -72,7 +73,9 @@ def compare(
     reference: Mapping[Hashable, Hashable] | None = None,
     groups: Groups | None = None,
     exclude: Collection[Hashable] = (),
+    derived: Any = None,
     output: str | None = None,
+    horizon: float | None = None,
     progress: bool | None = None,
 ) -> Comparison:
     """Score each feature by several methods, and measure their agreement and their time.
@@ -92,24 +95,20 @@ def compare(
             f"shapley_method must be 'exact', 'iml' or 'sampled', not {shapley_method!r}."
         )
     chosen, notes = _choose_methods(methods, y is not None)
-    read = partial(read_inputs, model, positive=positive, output=output)
-    frame, predictor, family = read(X, y)
-    options: dict[str, Any] = {"steps": steps, "kinds": kinds, "reference": reference}
+    options = Options.among(locals() | {"pairs": None})
+    read = partial(_read, model, X, y, options)
+    predictor, sample = read()
+    frame, family = sample.frame, sample.family if sample.has_outcome else None
     started = time.perf_counter()
-    explanation = explain(
-        predictor, frame, pairs=None, groups=groups, exclude=exclude, progress=progress, **options
-    )
+    explanation = explain_sample(model, predictor, sample, options)
     features, effects = explanation.features, explanation.effects["estimate"].to_numpy()
     board = _Scoreboard(predictor, features, seed, notes)
     board.enter("pdpe", scoring.by_feature(effects, features), frame, started)
-    explainer = _RowExplainer(
-        partial(read, frame, y), frame, features, shapley_method, seed, progress
-    )
+    explainer = _RowExplainer(read, frame, features, shapley_method, seed, progress)
     for method in chosen:
         positions = sample_positions(len(frame), NEEDS_OUTCOME.get(method, rows), seed)
         if family and method in NEEDS_OUTCOME:
-            values = family.numbers(as_column(y, frame, "y"))
-            board.against_outcome(method, frame.iloc[positions], values[positions], family)
+            board.against_outcome(method, frame.iloc[positions], sample.y[positions], family)
         else:
             board.row_by_row(method, frame.iloc[positions], explainer)
     return Comparison(
@@ -131,12 +130,20 @@ def compare(
     )
 
 
+def _read(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor, Sample]:
+    """Every method sees derived columns follow their sources, so it must pass those on."""
+    predictor, sample = read_model(model, X, y, options)
+    sources = (source for rule in predictor.derived for source in rule.sources)
+    columns = predictor.columns and tuple(dict.fromkeys([*predictor.columns, *sources]))
+    return replace(predictor, columns=columns), sample
+
+
 @dataclass(frozen=True, eq=False)
 class _RowExplainer:
     """SHAP or LIME for any rows."""
 
     # The model is read again when needed, since it can be pickled and its Predictor cannot.
-    read: Callable[[], tuple[Any, Predictor, Any]]
+    read: Callable[[], tuple[Predictor, Sample]]
     frame: pd.DataFrame
     features: Sequence[Feature]
     shapley_method: Any
@@ -146,7 +153,7 @@ class _RowExplainer:
     def __call__(
         self, method: str, rows: pd.DataFrame, predictor: Predictor | None = None
     ) -> Attributions:
-        predictor = predictor or self.read()[1]
+        predictor = predictor or self.read()[0]
         options: dict[str, Any] = {"groups": _groups_of(self.features), "progress": self.progress}
         if method == "lime":
             levels = [feature.name for feature in self.features if feature.kind == "categorical"]

@@ -41,7 +41,7 @@ def lime_weights(
     drawn from the background's rows in that quartile. Missing values are a level of their own.
     `categorical` names numeric columns whose values are levels.
     """
-    frame, predictor, _ = read_inputs(model, X)
+    frame, predictor = read_inputs(model, X)
     others = read_background(background, frame)
     game = make_game(predictor, frame, sample_rows(others, MOST_BACKGROUND_ROWS, seed), groups)
     cells = samples * game.pool.shape[1]

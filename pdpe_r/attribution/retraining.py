@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import as_predictor, chosen_positive, read_inputs, read_model_family
+from pdpe_r.adapters.dispatch import as_predictor, chosen_positive, read_inputs
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Refit, refitter
+from pdpe_r.adapters.outcomes import read_model_family
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution.players import Groups, find_players, read_background
 from pdpe_r.attribution.shapley_result import ShapleyValues, labelled
@@ -89,7 +90,7 @@ class Retraining:
         refit = refitter(model, fit)
         reading = reading | {"positive": chosen_positive(model, reading["positive"])}
         is_fitted = model is not None and not is_unfitted(model)
-        frame, full = read_inputs(model, X, **reading)[:2] if is_fitted else (as_frame(X), None)
+        frame, full = read_inputs(model, X, **reading) if is_fitted else (as_frame(X), None)
         training = frame if background is None else read_background(background, frame)
         target = as_column(y, training, "y")
         self.frame, self.family = frame, read_model_family(target, full, reading["positive"])

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from pdpe_r.adapters.dispatch import read_inputs
+from pdpe_r.adapters.dispatch import checked, read_inputs
 from pdpe_r.arrays import Floats
 from pdpe_r.attribution.exact import exact_shapley
 from pdpe_r.attribution.game import Game
@@ -24,6 +24,8 @@ from pdpe_r.runtime.provenance import record
 
 DEFAULT_SAMPLES = {"exact": 0, "iml": 100, "sampled": 20, "retrain": 32}
 BACKGROUND_ROWS = 100
+# Too few to check a model on, so the background serves too.
+FEW_ROWS = 20
 MAX_EXACT_FEATURES = 16
 MAX_SAMPLES = 30_000
 MAX_DRAWS_A_ROW = 2**23
@@ -40,6 +42,7 @@ def shapley(
     samples: int | None = None,
     positive: Hashable | None = None,
     output: str | None = None,
+    horizon: float | None = None,
     groups: Groups | None = None,
     engine: str = "auto",
     y: Any = None,
@@ -75,7 +78,7 @@ def shapley(
         retraining = Retraining(model, X, background, y, fit, groups, seed, reading)
         return retraining.shapley(samples, jobs, progress)
 
-    frame, predictor, _ = read_inputs(model, X, **reading)
+    frame, predictor = read_inputs(model, X, horizon=horizon, **reading)
     others, notes = _background(background, frame, method, seed)
     game = make_game(predictor, frame, others, groups)
     _check_size(game, method, samples)
@@ -83,6 +86,8 @@ def shapley(
         raise InputError(
             "One row is no background for itself. Pass `background`, such as all of X."
         )
+    if len(frame) < FEW_ROWS and not game.predictor.missing:
+        checked(model, predictor, game.background, has_outcome=False)
     in_r = choose_engine(engine) if engine == "r" else None
     prediction, base = game.predict(game.rows), game.predict(game.background).mean()
     values, variance = _play(game, method, samples, seed, engine, progress)

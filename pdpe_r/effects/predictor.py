@@ -1,13 +1,14 @@
 """The whole contract between a model and the methods that explain it."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats
+from pdpe_r.data.derived.rules import Rule, recompute
 from pdpe_r.errors import InputError
 
 BATCH_CELLS = 2**21
@@ -88,11 +89,29 @@ class Predictor:
     # False if predictions leave out an offset, and so cannot be compared with y.
     comparable: bool = True
 
+    # Columns that are computed afresh from others before each call.
+    derived: tuple[Rule, ...] = ()
+    # What a reader of the results must know of how the model was read.
+    remarks: tuple[str, ...] = ()
+
+    def following(self, rules: Sequence[Rule]) -> Self:
+        return replace(self, derived=tuple(rules), networks=()) if rules else self
+
+    def remarking(self, remark: str) -> Self:
+        return replace(self, remarks=(*self.remarks, remark))
+
+    @property
+    def plain(self) -> Self:
+        """For rows as they were observed, which may lack the sources of derived columns."""
+        return replace(self, derived=())
+
     def rows_per_call(self, column_count: int) -> int:
         return max(1, min(self.batch_rows, BATCH_CELLS // column_count))
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         """One finite number a row, in the precision that the model computed it."""
+        if self.derived:
+            frame = recompute(frame, self.derived)
         try:
             values = np.asarray(self.function(frame))
         except Exception as error:

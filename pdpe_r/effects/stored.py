@@ -37,6 +37,10 @@ class StoredTable:
             return pd.DataFrame(matrix.T, columns=self.labels, copy=False)
         columns = [np.empty(rows, dtype=values.dtype) for values in self.columns]
         fill(columns)
+        return self.restored(columns)
+
+    def restored(self, columns: list[np.ndarray]) -> pd.DataFrame:
+        """Stored columns as a table, which takes them over."""
         restored = dict(enumerate(columns))
         for position, original in self._originals.items():
             taken = original.array.take(columns[position])

@@ -9,6 +9,7 @@ from itertools import pairwise
 from math import ceil
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import block_diag, coo_array
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +19,7 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.estimands import Questions
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
-from pdpe_r.errors import PdpeError
+from pdpe_r.errors import InputError
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
@@ -36,6 +37,9 @@ class Bootstrap:
     sample: Sample
     questions: Questions
     learner: Learner
+    # The rows to refit on, and whether they are those of `sample`, in its order.
+    training: Sample
+    is_sample: bool
     scale: int
     seed: int
 
@@ -53,20 +57,26 @@ class Bootstrap:
 
     def _means(self, table: MovableTable, number: int) -> Floats:
         random = np.random.default_rng([self.seed, number])
-        counts = self._draw(random)
+        counts = _draw(self.training, random)
         rows = np.repeat(np.arange(len(counts)), counts)
-        # Shuffled, since a model may validate on its last rows or learn in their order.
+        # Shuffled, since a model may validate on its last rows or learn in their order, but with
+        # the copies of a row side by side, so that they stay in one fold.
         random.shuffle(rows)
-        predictor = self.learner.fit(self.sample.take(rows), int(random.integers(2**30)))
+        rows = rows[np.argsort(pd.factorize(rows)[0], kind="stable")]
+        learner, seed = replace(self.learner, resampled=True), int(random.integers(2**30))
+        model = learner.train(self.training.take(rows), seed)
+        predictor = learner.predictor(model, self.sample)
         # The rows are resampled too, because the average over them is part of the estimate.
+        counts = counts if self.is_sample else _draw(self.sample, random)
         totals = sum_effects(predictor, table, self.sample, self.questions, counts)
         return np.array([part.corners.mean[self.scale] for part in totals])
 
-    def _draw(self, random: np.random.Generator) -> Integers:
-        """How often each row is drawn."""
-        clusters, size = self.sample.clusters, self.sample.cluster_count or len(self.sample.y)
-        counts = np.bincount(random.integers(size, size=size), minlength=size)
-        return counts if clusters is None else counts[clusters]
+
+def _draw(sample: Sample, random: np.random.Generator) -> Integers:
+    """How often each row is drawn."""
+    clusters, size = sample.clusters, sample.cluster_count or len(sample.frame)
+    counts = np.bincount(random.integers(size, size=size), minlength=size)
+    return counts if clusters is None else counts[clusters]
 
 
 def with_refit_spread(
@@ -82,13 +92,13 @@ def with_refit_spread(
                 draws.append(result)
             advance(detail=f"{failures.total()} failed" if failures else "")
     if not draws:
-        raise PdpeError(f"All {refits} refits failed. {failures.most_common(1)[0][0]}")
+        raise InputError(f"All {refits} refits failed. {failures.most_common(1)[0][0]}")
     by_group = zip(means, np.swapaxes(draws, 0, 1), strict=True)
     return [_spread(*group, bootstrap, refits) for group in by_group], failures
 
 
 def _spread(means: Estimates, draws: Floats, bootstrap: Bootstrap, refits: int) -> Estimates:
-    clusters = bootstrap.sample.cluster_count
+    clusters = bootstrap.training.cluster_count
     blocks, freedom = [], np.zeros(len(means.values))
     for start, stop in pairwise(bootstrap.questions.starts):
         block = draws[~np.isnan(draws[:, start:stop]).any(axis=1), start:stop]
@@ -109,6 +119,8 @@ def _in_order(bootstrap: Bootstrap, refits: int, workers: Workers) -> Iterator[F
     with threadpool_limits(1, user_api="blas"):
         yield from bootstrap([0])
     each = time.perf_counter() - started
+    if not bootstrap.learner.is_portable:
+        workers = Workers(1, None, workers.progress)
     jobs = jobs_for(each * refits, workers.jobs)
     size = min(ceil(TASK_SECONDS / each), ceil(refits / 4))
     batches = [range(first, min(first + size, refits)) for first in range(1, refits, size)]

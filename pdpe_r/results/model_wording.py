@@ -43,9 +43,10 @@ def notes(result: EffectTables) -> Iterator[str]:
     if len(result.interactions) and settings["outcome"] is None:
         yield "For p-values of the pairs, pass y. The paper_* columns are not valid tests."
     if not settings["refits"]:
+        outcome = "" if settings["outcome"] else "y and "
         yield (
             "These numbers describe the model. For what the data show, with intervals, use "
-            f"`estimate`; for how much such a model varies, pass y and {option('refits', 200)}."
+            f"`estimate`; for how much such a model varies, pass {outcome}{option('refits', 200)}."
         )
     yield from wording.exclusions(result, "Not moved")
     yield from caveats(result)
@@ -53,6 +54,7 @@ def notes(result: EffectTables) -> Iterator[str]:
 
 def caveats(result: EffectTables) -> Iterator[str]:
     settings, effects = result.record, result.overall.effects
+    yield from settings["remarks"]
     yield from wording.failed_refits(result)
     yield from wording.untested_pairs(result)
     yield from wording.one_hot_groups(result)
@@ -91,11 +93,15 @@ def methods(result: EffectTables) -> str:
         "feature is moved and all others stay as observed.",
         *wording.moves(result),
     ]
+    for column, reason in settings["derived"].items():
+        sentences.append(f"The column {column!r} is {reason}.")
     if "group" in result.effects:
         sentences.append(f"Effects were also averaged within each level of {settings['by']}.")
     sentences += wording.pair_methods(result)
     if result.effects["conf_low"].notna().any():
         units = f"{settings['clusters']:,} clusters" if settings["clusters"] else "rows"
+        if settings["training_rows"]:
+            units = f"{settings['training_rows']:,} training rows and of the explained {units}"
         sentences.append(
             f"{wording.level(result)} intervals are t intervals with standard errors "
             f"from refitting the model on {settings['refits']:,} bootstrap samples of the {units} "

@@ -78,7 +78,7 @@ def measure_replicate(
     x = _with_products(x, pairs or ())
     if network := _measure_network(fit, x, y, settings, protocol.SIMULATION_STOP):
         if pairs is None:
-            truth = explain(scenario.probability, x, pairs=None, progress=False)
+            truth = explain(scenario.probability, x, pairs=None, derived={}, progress=False)
             fit["terms"]["true_change"] = truth.effects["estimate"].tolist()
         if pairs is not None or not scenario.interactions:
             _measure_shapley(fit, network, x, y, settings)
@@ -128,8 +128,8 @@ def _measure_network(
         return None
     regression = fit_logistic(x, y, settings.engine)
     pairs = "all" if fit["stage"] == 1 else None
-    result, seconds = timed(lambda: explain(network, x, pairs=pairs, progress=False, jobs=1))
-    benchmark = explain(regression, x, pairs=None, progress=False, jobs=1)
+    result, seconds = timed(lambda: explain(network, x, pairs=pairs, derived={}, progress=False))
+    benchmark = explain(regression, x, pairs=None, derived={}, progress=False)
     fit.update(converged=True, steps=int(network.steps), rows=len(x), pdpe_seconds=seconds)
     fit["terms"] = _lists(
         term=x.columns,

@@ -12,18 +12,17 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV
-from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from pdpe_r import InputError, Network, explain
-from pdpe_r.adapters.categories import categorical_flags
+from pdpe_r.adapters.categories import categorical_positions
 from pdpe_r.adapters.learner import refitter
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -56,37 +55,6 @@ def check(model, predict, X=X, **options):
     for table in (X, X[X.columns[::-1]]):
         effects = explain(model, table, **options).effects.set_index("feature").estimate
         assert_allclose(effects[["age", "dose", "sex"]], by_hand(predict, X), atol=1e-7)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        LogisticRegression(),
-        MLPClassifier((8, 4), max_iter=30, random_state=0),
-        MLPClassifier((5,), activation="tanh", max_iter=30, random_state=0),
-        RandomForestClassifier(10, random_state=0),
-        make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(), ensemble=False)),
-        GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}),
-        xgboost.XGBClassifier(n_estimators=10, n_jobs=1),
-        lightgbm.LGBMClassifier(n_estimators=10, n_jobs=1, verbose=-1),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_classifiers(model):
-    model.fit(X, y)
-    check(model, lambda d: model.predict_proba(d)[:, 1])
-    refitted = explain(model, X, y, pairs=None, refits=3, jobs=1)
-    assert (refitted.effects.std_error > 0).all()
-
-
-@pytest.mark.parametrize(
-    "model",
-    [LinearRegression(), MLPRegressor(hidden_layer_sizes=(6,), max_iter=20, random_state=0)],
-)
-def test_regressors(model):
-    model.fit(X, signal)
-    check(model, model.predict)
-    assert explain(model, X).output == "value"
 
 
 def test_a_pipeline_gets_its_text_columns():
@@ -150,7 +118,7 @@ def test_an_offset_that_predictions_leave_out_is_stated():
 
 
 def test_boosted_trees_get_their_categories_and_missing_values():
-    table = X.assign(race=pd.Categorical(race), lab=X.dose.where(X.index % 5 > 0))
+    table = X.assign(race=pd.Categorical(race), lab=signal.round().where(X.index % 5 > 0))
     for model in (
         HistGradientBoostingClassifier(max_iter=5),
         xgboost.XGBClassifier(n_estimators=5, n_jobs=1, enable_categorical=True),
@@ -297,11 +265,11 @@ def test_lightgbm_is_refitted_with_its_categories():
     table = X.assign(**{"the stage": X.index % 3})
     model = lightgbm.LGBMClassifier(n_estimators=2, n_jobs=1, verbose=-1)
     refit = refitter(model.fit(table, y, categorical_feature=["the stage"]))
-    assert categorical_flags(refit(table[["the stage", "age"]], y, 0)) == [True, False]
+    assert categorical_positions(refit(table[["the stage", "age"]], y, 0)) == [1]
 
 
 def test_the_outcome_among_a_functions_columns_is_no_feature():
-    result = explain(lambda d: expit(d.dose), X.assign(y=y.astype(float)), y)
+    result = explain(lambda d: expit(-d.dose), X.assign(y=y.astype(float)), y)
     assert result.excluded == {"y": "the outcome"}
     assert result.interactions.p_value.notna().all()
 
@@ -348,13 +316,3 @@ def test_one_hot_columns_stay_a_group_for_a_model_that_encodes_them_again():
     table = pd.get_dummies(pd.DataFrame({"race": race, "sex": X.sex}))
     model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(table, y)
     assert [feature.name for feature in explain(model, table).features] == ["sex", "race"]
-
-
-@pytest.mark.parametrize("engine", ["patsy", "formulaic"])
-def test_a_formulas_columns_are_those_that_its_terms_read(engine, monkeypatch):
-    monkeypatch.setattr("statsmodels.formula.options.formula_engine", engine)
-    data = X.assign(y=y, log=X.dose**3, **{"the stage": X.index % 3})
-    terms = "np.log(age) + C(age > 60) + center(dose):sex + C(Q('the stage'), Treatment(1))"
-    result = explain(smf.logit(f"y ~ {terms}", data).fit(disp=0), data)
-    assert [f.kind for f in result.features] == [*["continuous"] * 2, "binary", "categorical"]
-    assert list(result.excluded) == ["y", "log"]

@@ -8,7 +8,7 @@ from pdpe_r import InputError, explain
 
 random = np.random.default_rng(5)
 X = random.normal(size=(80, 3)).astype(np.float32)
-y = (X[:, 0] > 0).astype(int)
+y = random.integers(0, 2, len(X))
 
 
 def body(width):
@@ -47,7 +47,9 @@ def test_one_class_of_a_softmax(last):
 def test_a_linear_output_is_not_guessed_at():
     with pytest.raises(InputError, match="output='logit'"):
         explain(body(1), X)
-    assert_allclose(estimate(body(1), X, X[:, 1]), first_effect(body(1).eval(), X), atol=1e-6)
+    assert_allclose(
+        estimate(body(1), X, random.normal(size=80)), first_effect(body(1).eval(), X), atol=1e-6
+    )
 
 
 def test_the_module_stays_in_training_mode():
@@ -79,3 +81,23 @@ def test_a_recurrent_module_on_sequences():
     assert_allclose(effects.estimate[0], first_effect(Recurrent(), sequences), atol=1e-6)
     with pytest.raises(InputError, match="depends on the other rows"):
         explain(Recurrent(batch_first=False), sequences)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scripted_and_weight_normed_modules():
+    def squashed():
+        return nn.Sequential(body(1), nn.Sigmoid()).eval()
+
+    expected, example = first_effect(squashed(), X), torch.tensor(X)
+    normed = squashed()
+    nn.utils.weight_norm(normed[0][0])
+    scripted = torch.jit.script(squashed())
+    for module in (normed, scripted, scripted, torch.jit.trace(squashed(), example)):
+        assert_allclose(estimate(module, X), expected, atol=1e-6)
+
+
+def test_half_precision_is_widened():
+    half = nn.Sequential(body(1), nn.Sigmoid()).eval().bfloat16()
+    found = estimate(half, torch.tensor(X).bfloat16())
+    assert next(half.parameters()).dtype == torch.bfloat16
+    assert_allclose(found, first_effect(half.float(), X), atol=1e-4)

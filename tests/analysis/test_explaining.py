@@ -115,21 +115,22 @@ def test_serial_parallel_and_dask_refits_are_identical():
 
 @pytest.mark.parametrize(("every", "has_intervals"), [(10, True), (2, False)])
 def test_failed_refits_are_counted(every, has_intervals):
-    calls = iter(range(1, 21))
+    # The first fit is to all rows, and must give the model back.
+    calls = iter([1, *range(1, 21)])
 
     def fit(X, y):
         if next(calls) % every == 0:
             raise ArithmeticError("no luck")
         return LogisticRegression().fit(X, y)
 
-    result = explain(truth, X, y, refits=20, fit=fit, pairs=None, jobs=1)
+    result = explain(LogisticRegression().fit(X, y), X, y, refits=20, fit=fit, pairs=None, jobs=1)
     assert result.record["failed_refits"] == 20 // every
     assert result.effects.conf_low.notna().all() == has_intervals
     assert any("no luck" in note for note in result.notes)
 
 
 def test_a_fit_that_always_fails_is_an_error():
-    with pytest.raises(PdpeError, match=r"All 4 refits failed\. ZeroDivisionError"):
+    with pytest.raises(PdpeError, match=r"could not be refitted\. ZeroDivisionError"):
         explain(truth, X, y, refits=4, fit=lambda X, y: 1 / 0, jobs=1)
 
 

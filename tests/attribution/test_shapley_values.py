@@ -211,9 +211,13 @@ def test_a_network_names_a_missing_value(data, network):
         ((5, 3), {"groups": {"g": ["X1", "X9"]}}, "'X9'"),
     ],
 )
-def test_an_impossible_request_is_refused_before_any_prediction(shape, options, message):
+def test_an_impossible_request_is_refused_before_any_work(shape, options, message):
+    def model(rows):
+        assert len(rows) <= 128, "more than the checks of a model ask for"
+        return np.zeros(len(rows))
+
     with pytest.raises(InputError, match=message):
-        shapley(lambda rows: pytest.fail("predicted"), np.zeros(shape), **options)
+        shapley(model, np.zeros(shape), **options)
 
 
 @pytest.mark.parametrize("method", ["exact", "iml"])

@@ -111,7 +111,7 @@ def test_a_pipeline_is_explained_as_it_is(explain, clinic):
         (OneHotEncoder(), ["sex"]), (StandardScaler(), ["age", "bmi"])
     )
     X = used[["age", "bmi", "sex"]]
-    model = make_pipeline(columns, LogisticRegression()).fit(X[:80], used["died"][:80])
+    model = make_pipeline(columns, LogisticRegression()).fit(X, used["died"])
     joblib.dump(model, "model.joblib")
     assert explain("--model", "model.joblib", "--refits", 3)[0] == 0
     effects = pd.read_csv("out/effects.csv")

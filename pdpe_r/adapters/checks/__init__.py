@@ -1,0 +1,1 @@
+"""What every model must pass before it is explained. No check knows a library."""
