@@ -47,7 +47,7 @@ class Response:
         """The link of the mean, which is kept off the ends of its range."""
         low, high = self.family.bounds
         mean = float(self.weights @ self.y / (self.weights.sum() or 1))
-        mean = low + 1e-6 if mean <= low else high - 1e-6 if mean >= high else mean
+        mean = low + 1e-6 if mean <= low else high - 1e-6 if mean >= high - 1e-12 else mean
         return float(self.family.link(np.array(mean)))
 
     def errors(self, index: Floats) -> tuple[Floats, Floats]:
