@@ -55,7 +55,7 @@ def lmtp(sets):
 
 
 def scores(tables, truth):
-    """The median time of a data set, which leaves out warming up; coverage; root mean square error."""
+    """The median time of a data set, which leaves out warming up; coverage; and RMSE."""
     found = pd.concat(tables, ignore_index=True)
     true = found["feature"].map(truth)
     error = ((found["estimate"] - true) ** 2).mean() ** 0.5
