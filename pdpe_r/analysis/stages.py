@@ -92,7 +92,9 @@ def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
     try:
         held_out, folds = held_out_predictions(sample, learner, options.seed)
     except (ValueError, RuntimeError) as error:
-        remark = f"The model could not be cross-validated: {error}"
+        # A report on a file is shared, and a library's error may quote a rare level.
+        cause = error if options.declared is None else type(error).__name__
+        remark = f"The model could not be cross-validated: {cause}"
         return replace(result, remarks=(remark,)), learner, sample
     return replace(result, quality=quality_table(sample, held_out, folds)), learner, sample
 

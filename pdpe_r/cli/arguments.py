@@ -8,17 +8,8 @@ from pdpe_r.data.cells import read_number, tidy
 from pdpe_r.errors import InputError
 from pdpe_r.files.table import FileTable, find_column
 
-PASSED_ON = (
-    "seed",
-    "scale",
-    "adjust",
-    "alpha",
-    "jobs",
-    "scheduler",
-    "family",
-    "complete_rows",
-    "imputations",
-)
+PASSED_ON = ("seed", "scale", "adjust", "alpha", "jobs", "scheduler", "engine", "refits")
+DESIGN = ("family", "complete_rows", "imputations")
 
 
 @dataclass(frozen=True)
@@ -33,7 +24,7 @@ class Request:
 def read_request(given: Mapping[str, Any], table: FileTable) -> Request:
     names = list(table.frame.columns)
     target = find_column(names, given["target"], "--target")
-    arguments = {name: given[name] for name in PASSED_ON} | {"declared": table.declared}
+    arguments = {name: given[name] for name in PASSED_ON + DESIGN} | {"declared": table.declared}
     for role in ("by", "cluster", "weights", "time"):
         arguments[role] = given[role] and find_column(names, given[role], f"--{role}")
         if arguments[role] == target:
@@ -50,6 +41,8 @@ def read_request(given: Mapping[str, Any], table: FileTable) -> Request:
     arguments["horizon"], time_unit = _amount(horizon, "--horizon") if horizon else (None, None)
     pairs = [tuple(find_column(names, name, "--pair") for name in pair) for pair in given["pair"]]
     arguments["pairs"] = None if given["no_pairs"] else pairs or "all"
+    derived = dict(_assignments(names, given["derived"], "--derived"))
+    arguments["derived"] = derived or ({} if given["no_derived"] else None)
     arguments["missing"] = _missing(names, given["missing"])
     arguments["curves"] = _curves(names, given["curve"]) or None
     # A class may hold a comma itself.

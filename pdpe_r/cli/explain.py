@@ -66,6 +66,9 @@ def _separator(context: click.Context, parameter: click.Parameter, text: str | N
     help="Explain this fitted model: our .json, an R .rds, or a .joblib or .pkl file. Loading an "
     "R or joblib model runs its code, so use only files that you trust.",
 )
+@click.option("--train", type=FILE, metavar="FILE", help="The rows that --model was fitted to.")
+@_repeatable("--derived", "COLUMN=FORMULA", "An input of --model that moves with others.")
+@click.option("--no-derived", is_flag=True, help="Move each input of --model alone.")
 @click.option("--time", metavar="COLUMN", help="Follow-up time, or a count's person-time.")
 @click.option(
     "--horizon", metavar="TIME", help="Give effects on the risk by then, such as '5 years'."
@@ -159,6 +162,8 @@ def command(context: click.Context, **given: Any) -> None:
         raise click.UsageError("--pair and --no-pairs contradict each other.")
     if given["impute"] and given["complete_rows"]:
         raise click.UsageError("--impute and --complete-rows contradict each other.")
+    if not given["model"] and any(given[name] for name in ("train", "derived", "no_derived")):
+        raise click.UsageError("--train, --derived and --no-derived describe a --model.")
     from pdpe_r.cli.explain_run import run
 
     run(given, _as_typed(context, INCIDENTAL), _as_typed(context))

@@ -12,7 +12,7 @@ import pandas as pd
 from pdpe_r.adapters.learner import can_refit
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.stages import two_stage
-from pdpe_r.cli.arguments import read_request
+from pdpe_r.cli.arguments import Request, read_request
 from pdpe_r.cli.model_table import as_trained
 from pdpe_r.data.labels import printable
 from pdpe_r.data.policy import MIN_ROWS
@@ -57,14 +57,8 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
     path = given["file"]
     model = _load_model(given["model"]) if given["model"] else None
     _check_needs(given, model)
-    table = read_table(path, FileOptions(**{f.name: given[f.name] for f in fields(FileOptions)}))
-    if len(table.frame) < MIN_ROWS:
-        raise InputError(
-            f"The file has {len(table.frame)} row(s) of data; {MIN_ROWS} are the least."
-        )
-    request = read_request(given, table)
-    X, y = table.frame.drop(columns=request.target), table.frame[request.target]
-    arguments = request.arguments | {"engine": given["engine"], "refits": given["refits"]}
+    X, y, request = _read(path, given)
+    arguments = request.arguments
     if model is None:
         learner = NetworkEnsemble(seed=given["seed"]) if given["learner"] == "networks" else None
         result = two_stage(X, y, model=learner, **arguments)
@@ -73,6 +67,10 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
     else:
         known = as_trained(model, X, y, Options(**arguments))
         X, y, arguments = known.X, known.y, arguments | known.arguments
+        if given["train"]:
+            train_X, train_y, train = _read(given["train"], given)
+            fitted_to = as_trained(model, train_X, train_y, Options(**train.arguments))
+            arguments["train"] = fitted_to.X, fitted_to.y
         arguments["refits"] *= can_refit(model)
         result = two_stage(X, y, model=model, **arguments)
         result = replace(result, first=replace(result.first, account=known.account))
@@ -99,6 +97,14 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         comparison=comparison,
         verification=verification,
     )
+
+
+def _read(path: Path, given: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Series, Request]:
+    table = read_table(path, FileOptions(**{f.name: given[f.name] for f in fields(FileOptions)}))
+    if (rows := len(table.frame)) < MIN_ROWS:
+        raise InputError(f"{path.name} has {rows} row(s) of data; {MIN_ROWS} are the least.")
+    request = read_request(given, table)
+    return table.frame.drop(columns=request.target), table.frame[request.target], request
 
 
 def _compare(result: TwoStage, X: pd.DataFrame, y: pd.Series, seed: int) -> "Comparison":

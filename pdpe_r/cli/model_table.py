@@ -55,8 +55,10 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
         else forms[n][0]
         for n in used
     }
+    # An unused column may be the source of several inputs, as age is of its spline.
+    every = {name: each[0] for name, each in forms.items()} | columns
     X = pd.DataFrame(
-        {n: _typed(c, is_ours or frame[n].dtype == "category") for n, c in columns.items()}
+        {n: _typed(c, is_ours or frame[n].dtype == "category") for n, c in every.items()}
     )
     for name in used if is_ours else ():
         # Our own model takes gaps in a quantity if values were set apart when it was fitted.
@@ -77,7 +79,7 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
     arguments = {
         **table.grouping(options.by),
         "positive": positive,
-        "exclude": [name for name in used if name in (*as_names(options.exclude), *private)],
+        "exclude": [name for name in used if name in (*choices.unused, *private)],
         "kinds": {name: kind for name, kind in (options.kinds or {}).items() if name in used},
         "reference": {
             n: columns[n].level(to) if n in used else to

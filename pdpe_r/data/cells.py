@@ -104,7 +104,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
         if not text.isdigit():
             marks = [mark for mark in ".," if read_number(text, mark) is not None]
             votes += marks if len(marks) == 1 else []
-            if len(votes) == 20:
+            if len(votes) == 7:
                 break
     return max(".,", key=votes.count) if votes else None
 

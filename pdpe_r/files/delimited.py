@@ -75,7 +75,7 @@ def _dialect(data: bytes, separator: str | None) -> tuple[str, str]:
     head = data[:HEAD_BYTES].decode(errors="ignore").splitlines()
     lines = [line for line in head[: min(60, len(head) - 1) or 1] if line.strip()]
     # The last of these lie below any title. Detection is slow, so a wide file gives only a few.
-    sample = "\n".join(lines[-max(2, min(20, 5000 // max(map(len, lines), default=1))) :])
+    sample = "\n".join(lines[-max(2, min(8, 5000 // max(map(len, lines), default=1))) :])
     candidates = [separator] if separator else list(SEPARATORS)
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
     quote = "'" if dialect and dialect.quotechar == "'" else '"'
