@@ -13,7 +13,6 @@ from pdpe_r.arrays import Integers
 from pdpe_r.data import policy
 from pdpe_r.data.account import Account
 from pdpe_r.data.cells import NO_NUMBER, spelling_key, tidy
-from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
 from pdpe_r.data.family import holds_outcome, read_family
 from pdpe_r.data.features import as_names, by_name
@@ -49,7 +48,7 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     )
     least = fewest_rows(len(first))
     found = policy.read_candidates(table.take(frame, first), choices, least)
-    _ask_if_in_doubt(found, table.outcome.take(first), choices, options)
+    _ask_if_in_doubt(found, table, first, options)
     if options.complete_rows and table.copies is None:
         table.rows = policy.rows_with_values(policy.gaps_of(found.columns), table.rows, account)
     if len(table.rows) != len(first):
@@ -114,11 +113,14 @@ class UsableRows:
 
 
 def _ask_if_in_doubt(
-    found: policy.Features, outcome: Column, choices: Choices, options: Options
+    found: policy.Features, table: UsableRows, rows: Integers, options: Options
 ) -> None:
+    choices, outcome, time = table.choices, table.outcome.take(rows), table.roles.get("time")
     questions = [doubt_about_outcome(outcome, choices), *found.questions]
     if not found.columns.keys() <= choices.settled:
-        beside = doubts_beside_others(found.columns, outcome, choices)
+        is_number = time is not None and pd.api.types.is_numeric_dtype(time)
+        follow_up = Column(table.take(time, rows)) if is_number else None
+        beside = doubts_beside_others(found.columns, outcome, follow_up, choices)
         questions += [question for question in beside if question.column not in choices.settled]
     first_of_each = {q.column: q for q in reversed(questions) if q}
     if first_of_each:

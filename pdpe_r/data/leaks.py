@@ -27,7 +27,7 @@ MOST_COMPARED = 500
 
 
 def doubts_beside_others(
-    columns: Mapping[Hashable, Column], outcome: Column, choices: Choices
+    columns: Mapping[Hashable, Column], outcome: Column, time: Column | None, choices: Choices
 ) -> Iterator[Question]:
     classes = possible_events(outcome, choices)
     for events in classes:
@@ -51,10 +51,11 @@ def doubts_beside_others(
     # A simulated outcome may be free of noise on purpose. A recorded one is rounded.
     if not classes and are_rounded(outcome.tally[0]):
         compared.insert(0, outcome)
+    compared = compared if time is None else [time, *compared]
     if 1 < len(compared) <= MOST_COMPARED:
         for tied in _tied_by_formulas(compared):
             name, *others = sorted(tied, key=lambda name: name not in columns)
-            if not choices.grouped.issuperset(tied):
+            if name in columns and not choices.grouped.issuperset(tied):
                 text = f"is tied by a formula to {quoted(others)}, so it cannot move alone."
                 yield Question(name, text, in_or_out(name))
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pdpe_r.arrays import Floats
 from pdpe_r.data.cells import FEW_VALUES
 from pdpe_r.data.columns import Column
-from pdpe_r.data.levels import MANY_LEVELS
+from pdpe_r.data.levels import CODE_NAME, MANY_LEVELS
 from pdpe_r.data.questions import Question, in_or_out
 from pdpe_r.data.screening import IDENTIFIER_NAME, ROWS_FOR_A_COUNTER, are_whole
 
@@ -70,7 +70,8 @@ def doubt_by_itself(column: Column, clustered: bool) -> Question | None:
     elif _are_dates(values, str(name)):
         return Question(name, "may hold dates, stored as numbers.", in_or_out(name))
     else:
-        is_identifier = _number_the_rows(column)
+        is_site = CODE_NAME.search(str(name)) is not None and len(values) > MANY_LEVELS
+        is_identifier = is_site or _number_the_rows(column)
     if is_identifier or _named_for_subjects(column):
         return Question(name, "may be an identifier.", answers)
     return None
@@ -90,7 +91,7 @@ def _are_dates(values: Floats, name: str) -> bool:
 def _number_the_rows(column: Column) -> bool:
     """Whole numbers that count up, or that repeat far less than a measurement would by chance."""
     values, counts = column.tally
-    if len(values) < ENOUGH_ROWS or values[0] < 0:
+    if len(values) <= FEW_VALUES or counts.sum() < ENOUGH_ROWS or values[0] < 0:
         return False
     steps, rows = np.diff(column.numbers(slice(ROWS_JUDGED))), counts.sum()
     counts_from_one = values[0] <= 1 and np.ptp(values) == len(values) - 1
