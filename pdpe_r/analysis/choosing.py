@@ -12,12 +12,11 @@ from pdpe_r.data.features import as_names, by_name, check_kind, check_names, gro
 from pdpe_r.data.one_hot import find_one_hot_groups
 from pdpe_r.data.stacked import COPY, STACK_COLUMNS
 
+BY_NAME = ("steps", "kinds", "reference", "labels")
+
 
 def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Choices:
-    stated = {
-        name: by_name(getattr(options, name), name)
-        for name in ("steps", "kinds", "reference", "labels")
-    }
+    stated = {name: by_name(getattr(options, name), name) for name in BY_NAME}
     listed = {name: as_names(getattr(options, name)) for name in ("exclude", "keep", "features")}
     missing = options.missing if isinstance(options.missing, Mapping) else {None: options.missing}
     groups: Any = options.groups
@@ -33,22 +32,18 @@ def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Ch
     def columns_of(argument: str) -> set[Hashable]:
         return {*listed[argument], *(c for c in group_of if group_of[c] in listed[argument])}
 
-    quantities = [
-        *stated["steps"],
-        *(
-            n
-            for n in as_names(options.curves)
-            if n in frame.columns and pd.api.types.is_numeric_dtype(frame[n])
-        ),
-    ]
+    curves = options.curves if isinstance(options.curves, Mapping) else {}
+    quantities = [*stated["steps"], *(name for name in curves if curves[name] is not None)]
     kinds = dict.fromkeys((n for n in stated["reference"] if n in frame.columns), "categorical")
     kinds |= dict.fromkeys(quantities, "continuous") | stated["kinds"]
     wanted = columns_of("keep") | columns_of("features") | kinds.keys()
     declared = options.declared or Declared()
     unused = {name: why for name, why in declared.bookkeeping.items() if name not in wanted}
     if options.features is not None:
+        by = [options.by] if isinstance(options.by, str) else []
         others = set(frame.columns) - columns_of("features")
         unused = dict.fromkeys(others, "not among the listed features")
+        unused |= {name: "it gives the subgroups" for name in others if name in by}
     unused |= dict.fromkeys(columns_of("exclude"), "excluded on request") | options.roles
     if COPY in frame.columns:
         unused |= dict.fromkeys(STACK_COLUMNS, "numbers the imputations")

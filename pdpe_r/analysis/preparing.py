@@ -20,7 +20,7 @@ from pdpe_r.data.frames import as_column, as_frame
 from pdpe_r.data.leaks import doubts_beside_others
 from pdpe_r.data.limits import fewest_rows
 from pdpe_r.data.outcome import doubt_about_outcome, positive_class, read_outcome
-from pdpe_r.data.questions import ask
+from pdpe_r.data.questions import Question, ask
 from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.data.screening import nothing_left
 from pdpe_r.data.stacked import COPY, read_copies, rows_of_copies
@@ -32,20 +32,13 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     """Its table holds the features' columns alone. Doubts about them end in one error."""
     frame = as_frame(X)
     labels = as_column(y, frame, "y")
-    listed = frame.columns if options.features is None else as_names(options.features)
-    is_feature = labels.name in listed and labels.name not in [
-        *as_names(options.exclude),
-        *options.roles,
-    ]
-    if is_feature and holds_outcome(frame, labels):
-        raise InputError(f"{the_table()} holds the outcome {labels.name!r}. Drop that column.")
     table = UsableRows(frame, labels, options)
+    if labels.name not in table.choices.unused and holds_outcome(frame, labels):
+        raise InputError(f"{the_table()} holds the outcome {labels.name!r}. Drop that column.")
     choices, account = table.choices, table.account
 
     # Stacked imputations repeat each person, so roles and rarity are judged in the first.
-    first = (
-        table.rows if table.copies is None else table.rows[: len(table.rows) // table.copy_count]
-    )
+    first = table.rows[: len(table.rows) // table.copy_count]
     least = fewest_rows(len(first))
     found = policy.read_candidates(table.take(frame, first), choices, least)
     _ask_if_in_doubt(found, table, first, options)
@@ -78,10 +71,8 @@ class UsableRows:
             for role in ("weights", "time", "cluster")
             if (given := getattr(options, role)) is not None
         }
-        needed = {labels.name: self.outcome.values} | {
-            role if values.name is None else values.name: values
-            for role, values in self.roles.items()
-        }
+        needed = {values.name or role: values for role, values in self.roles.items()}
+        needed[labels.name] = self.outcome.values
         gaps = {name: values.isna().to_numpy()[self.rows] for name, values in needed.items()}
         self.rows = policy.rows_with_values(gaps, self.rows, self.account)
         policy.record({labels.name: self.outcome}, self.account)
@@ -113,7 +104,7 @@ class UsableRows:
 
 
 def _ask_if_in_doubt(
-    found: policy.Features, table: UsableRows, rows: Integers, options: Options
+    found: policy.Candidates, table: UsableRows, rows: Integers, options: Options
 ) -> None:
     choices, outcome, time = table.choices, table.outcome.take(rows), table.roles.get("time")
     questions = [doubt_about_outcome(outcome, choices), *found.questions]
@@ -122,72 +113,62 @@ def _ask_if_in_doubt(
         follow_up = Column(table.take(time, rows)) if is_number else None
         beside = doubts_beside_others(found.columns, outcome, follow_up, choices)
         questions += [question for question in beside if question.column not in choices.settled]
-    first_of_each = {q.column: q for q in reversed(questions) if q}
-    if first_of_each:
+    asked: dict[Hashable, Question] = {}
+    for question in filter(None, questions):
+        asked.setdefault(question.column, question)
+    if asked:
         given = {name: as_names(getattr(options, name)) for name in ("exclude", "keep")}
         missing = {name: values for name, values in choices.missing.items() if values}
-        ordered = [q for q in questions if q and first_of_each[q.column] is q]
-        raise ask(ordered, given | {"missing": missing})
+        raise ask(list(asked.values()), given | {"missing": missing})
 
 
 def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Options) -> Sample:
     choices, account, outcome = table.choices, table.account, table.outcome.take(table.rows)
     policy.record(columns, account)
     account.missing = {name: int(gaps.sum()) for name, gaps in policy.gaps_of(columns).items()}
-    stated = {
-        option: {
-            k: v
-            for k, v in by_name(getattr(options, option), option).items()
-            if k not in choices.unused and k != outcome.values.name
-        }
-        for option in ("steps", "kinds", "reference")
-    }
-    if lost := [
-        name for name in (*stated["steps"], *stated["reference"]) if name in account.left_out
-    ]:
-        raise InputError(f"{lost[0]!r} is no feature: {account.left_out[lost[0]]}.")
-    kinds = {
-        name: "categorical" if column.has_levels else "continuous"
-        for name, column in columns.items()
-        if len(column.tally[0]) > 2 or choices.kinds.get(name) == "continuous"
-    }
-    settled = replace(
-        options,
-        steps=stated["steps"],
-        kinds=kinds | {n: kind for n, kind in stated["kinds"].items() if n not in account.left_out},
-        reference={
-            n: columns[n].level(to) if n in columns else to for n, to in stated["reference"].items()
-        },
-        groups=options.groups
-        and {n: g for n, g in options.groups.items() if set(g) <= columns.keys()},
-        exclude=(),
-        declared=None,
-        **table.grouping(options.by),
-    )
     values = {name: column.values for name, column in columns.items()}
     if table.copies is not None:
         values[COPY] = table.take(table.frame[COPY])
-    family = read_family(
-        outcome.values, positive_class(outcome, choices.positive), **choices.of_family
-    )
+    positive = positive_class(outcome, choices.positive)
+    family = read_family(outcome.values, positive, **choices.of_family)
+    settled = _options_for(columns, table, options)
     sample = settled.sample(pd.DataFrame(values, copy=False), outcome.values, family, {})
 
     # A user's pipeline may pick its columns by their type, so text stays text.
-    is_text = (
-        table.frame.dtypes.map(pd.api.types.is_string_dtype) if options.declared is None else {}
-    )
-    as_given = {n: table.frame[n].dtype for n, c in columns.items() if c.is_text and is_text.get(n)}
-    frame = sample.frame[list(columns)]
+    texts = [name for name in columns if columns[name].is_text and options.declared is None]
+    as_given = {n: table.frame[n].dtype for n in texts if table.frame[n].dtype != "category"}
+    names = {name: tuple(column.level_names.items()) for name, column in columns.items()}
     return replace(
         sample,
-        frame=frame.astype(as_given) if as_given else frame,
-        features=tuple(
-            replace(f, level_names=tuple(columns[f.name].level_names.items()))
-            if f.name in columns
-            else f
-            for f in sample.features
-        ),
+        frame=sample.frame[list(columns)].astype(as_given),
+        features=tuple(replace(f, level_names=names.get(f.name, ())) for f in sample.features),
         excluded=dict(account.left_out),
         set_apart={name: column.apart for name, column in columns.items() if column.apart.any()},
         account=account,
     )
+
+
+def _options_for(
+    columns: Mapping[Hashable, Column], table: UsableRows, options: Options
+) -> Options:
+    """With each column's kind settled, and nothing said of those that are gone."""
+    choices, left_out = table.choices, table.account.left_out
+    steps, reference = by_name(options.steps, "steps"), by_name(options.reference, "reference")
+    for name in (*steps, *reference):
+        if name in left_out and name not in choices.unused:
+            raise InputError(f"{name!r} is no feature: {left_out[name]}.")
+    # Stating the kind of a 0/1 column would take it out of its one-hot group.
+    several = {name: column for name, column in columns.items() if len(column.tally[0]) > 2}
+    kinds = {n: "categorical" if c.has_levels else "continuous" for n, c in several.items()}
+    reference |= {name: columns[name].level(reference[name]) for name in reference.keys() & columns}
+    groups = options.groups and {n: g for n, g in options.groups.items() if set(g) <= set(columns)}
+    stated = {
+        "steps": steps,
+        "kinds": kinds | by_name(options.kinds, "kinds"),
+        "reference": reference,
+    }
+    gone = {*left_out, table.outcome.values.name} - columns.keys()
+    changes: dict[str, Any] = table.grouping(options.by)
+    for argument, named in stated.items():
+        changes[argument] = {name: value for name, value in named.items() if name not in gone}
+    return replace(options, groups=groups, exclude=(), declared=None, **changes)

@@ -79,7 +79,7 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
 
     comparison = verification = None
     if given["compare"]:
-        comparison = _compare(result, X, y, given["seed"])
+        comparison = _compare(result, X, y, arguments)
     if given["verify_r"]:
         from pdpe_r.study.verification import verify_in_r
 
@@ -107,7 +107,9 @@ def _read(path: Path, given: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Series
     return table.frame.drop(columns=request.target), table.frame[request.target], request
 
 
-def _compare(result: TwoStage, X: pd.DataFrame, y: pd.Series, seed: int) -> "Comparison":
+def _compare(
+    result: TwoStage, X: pd.DataFrame, y: pd.Series, arguments: Mapping[str, Any]
+) -> "Comparison":
     """Of the same moves as the result's."""
     from pdpe_r.attribution.comparison import compare
 
@@ -116,7 +118,8 @@ def _compare(result: TwoStage, X: pd.DataFrame, y: pd.Series, seed: int) -> "Com
         result.first_model,
         X,
         y,
-        seed=seed,
+        **{name: arguments[name] for name in ("seed", "derived")},
+        horizon=None if isinstance(result.first_model, TableEstimator) else arguments["horizon"],
         positive=result.first.positive,
         steps={f.name: f.step for f in single if not (f.levels or f.step_is_sd)},
         kinds={f.name: f.kind for f in single},

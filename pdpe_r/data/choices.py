@@ -58,11 +58,10 @@ class Choices:
 
     def read_all(self, frame: pd.DataFrame) -> dict[Hashable, Column]:
         """One column can show another's decimal mark, or that a word stands for missing."""
-        texts = (values for _, values in frame.items() if not types.is_numeric_dtype(values))
-        heads = (set(values.head(50).tolist()) for values in texts)
-        marks = shown_marks(
-            [tidy(cell) for cell in head if isinstance(cell, str)] for head in heads
-        )
+        heads = [
+            set(frame[n].head(50).tolist()) for n in frame if not types.is_numeric_dtype(frame[n])
+        ]
+        marks = shown_marks([tidy(c) for c in head if isinstance(c, str)] for head in heads)
         decimal = marks.pop() if len(marks) == 1 else None
         columns = {name: self.read(values, None, decimal) for name, values in frame.items()}
         markers = self.declared.markers.union(*(column.markers for column in columns.values()))

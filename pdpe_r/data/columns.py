@@ -156,7 +156,9 @@ def _read_text(values: pd.Series, kind: str | None, absent: set[str], mark: str 
     parts = {at: part for at, text in given.items() if (part := split_unit(text))}
     bare = [at for at, (_, unit) in parts.items() if not unit]
     mostly_numbers = 2 * counts[bare].sum() >= counts[list(given)].sum() > 0
-    if kind is None and len(parts) > FEW_VALUES * (1 + is_factor):
+    # A factor of digits holds codes. One stray word turns measurements into a factor too.
+    is_coded = is_factor and (len(raw) <= 2 * FEW_VALUES or all(map(str.isdigit, given.values())))
+    if kind is None and len(parts) > FEW_VALUES and not is_coded:
         measured = mostly_numbers or 2 * len(parts) > len(given)
     else:
         measured = not is_factor and len(bare) == len(given)

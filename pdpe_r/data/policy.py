@@ -23,15 +23,15 @@ MIN_ROWS = 20
 
 
 @dataclass
-class Features:
+class Candidates:
     columns: dict[Hashable, Column] = field(default_factory=dict)
     left_out: dict[Hashable, str] = field(default_factory=dict)
     questions: list[Question] = field(default_factory=list)
 
 
-def read_candidates(frame: pd.DataFrame, choices: Choices, least: int) -> Features:
+def read_candidates(frame: pd.DataFrame, choices: Choices, least: int) -> Candidates:
     """Every column that is not ruled out, as it will be analysed."""
-    found = Features(left_out=dict(choices.unused))
+    found = Candidates(left_out=dict(choices.unused))
     read = choices.read_all(frame[[name for name in frame if name not in choices.unused]])
     for name, column in read.items():
         is_open = name not in choices.settled
@@ -46,9 +46,8 @@ def read_candidates(frame: pd.DataFrame, choices: Choices, least: int) -> Featur
                 found.left_out[name] = reason
             else:
                 found.columns[name] = column
-            if question and (
-                not reason or any("cluster" in each for each in question.answers.values())
-            ):
+            # Even a column that goes may show which rows belong together.
+            if question and (not reason or "cluster" in question.options):
                 found.questions.append(question)
     return found
 
@@ -81,9 +80,8 @@ def _too_little(column: Column, choices: Choices, least: int) -> str | None:
         return None
     if missing > 0.5:
         return f"missing in {missing:.0%} of rows; {option('keep', [name])} uses it"
-    return (
-        f"under {least} rows differ from the rest" if counts.sum() - counts.max() < least else None
-    )
+    others = counts.sum() - counts.max()
+    return f"under {least} rows differ from the rest" if others < least else None
 
 
 def rows_with_values(
@@ -107,9 +105,7 @@ def gaps_of(columns: Mapping[Hashable, Column]) -> dict[Hashable, np.ndarray]:
 
 def record(columns: Mapping[Hashable, Column], account: Account) -> None:
     for name, column in columns.items():
-        account.readings += [
-            Reading(name, text, int(n)) for text, n in column.readings.items() if n
-        ]
+        account.readings += [Reading(name, *reading) for reading in (+column.readings).items()]
 
 
 def subgroups(values: pd.Series, choices: Choices, least: int, account: Account) -> pd.Series:

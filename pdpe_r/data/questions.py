@@ -19,6 +19,10 @@ class Question:
     # What each answer means, and its options. The likeliest comes first. None rules an option out.
     answers: dict[str, Answer]
 
+    @property
+    def options(self) -> set[str]:
+        return {name for answer in self.answers.values() for name in answer}
+
 
 class OpenQuestionsError(InputError):
     """Its message has several lines."""
@@ -32,7 +36,8 @@ def in_or_out(name: Hashable, **more: None) -> dict[str, Answer]:
 
 def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestionsError:
     """Each line answers every question, so whichever is pasted, there is no second round."""
-    lines = [f"{len(questions)} question(s) before anything is fitted. Paste the line that fits."]
+    count = "A question" if len(questions) == 1 else f"{len(questions)} questions"
+    lines = [f"{count} before anything is fitted. Paste the line that fits."]
     if len(questions) > 1:
         lines[0] += " Each line gives the other questions their first answer; edit it as needed."
     for number, question in enumerate(questions, start=1):
@@ -40,7 +45,8 @@ def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestion
         others = [other for other in questions if other is not question]
         for meaning, answer in question.answers.items() if number <= MOST_SPELLED_OUT else ():
             lines += [f"   {meaning}:", f"     {to_paste(completed(answer, others), given)}"]
-    lines += ["", f"Listing the columns to use in {option('features')} settles their roles too."]
+    if any("exclude" in question.options for question in questions):
+        lines += ["", f"Listing the columns to use in {option('features')} settles their roles."]
     error = OpenQuestionsError("\n".join(lines))
     error.questions = questions
     return error

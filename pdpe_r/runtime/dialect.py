@@ -12,6 +12,11 @@ from typing import Any, Literal
 Dialect = Literal["python", "shell", "r"]
 # The command's flags that are not simply the argument's name.
 FLAGS = {"steps": "step", "kinds": "kind", "pairs": "pair", "curves": "curve", "labels": "label"}
+# What stands for an option in a dialect that lacks it.
+ELSEWHERE = {
+    "shell": {name: f"`{name}` (in Python or R)" for name in ("fit", "groups", "joint", "output")},
+    "r": {"features": "the formula"},
+}
 _dialect: ContextVar[tuple[Dialect, str]] = ContextVar("dialect", default=("python", ""))
 
 
@@ -28,9 +33,11 @@ def speaking(dialect: Dialect, command: str = "") -> Iterator[None]:
 def option(name: str, value: Any = ...) -> str:
     """An option for a message, with a value if one is given. Lists and dicts may nest."""
     dialect = _dialect.get()[0]
+    if name in ELSEWHERE.get(dialect, ()):
+        return ELSEWHERE[dialect][name]
     if dialect == "shell":
         flag = "--" + FLAGS.get(name, name).replace("_", "-")
-        if value is None or (isinstance(value, Mapping) and not value):
+        if value is None or value is False or (isinstance(value, Mapping) and not value):
             return f"--no-{name}"
         if value is ... or value is True:
             return flag

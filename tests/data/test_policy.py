@@ -137,9 +137,15 @@ def test_codes_grades_and_words_are_levels_in_their_natural_order(levels):
     assert cells(sample.frame["code"]) == values.tolist()
 
 
+def test_a_factor_of_many_codes_stays_levels():
+    site = pd.Categorical(np.resize(np.arange(1, 26).astype(str), ROWS))
+    assert len(feature(read(X.assign(code=site), keep="code"), "code").levels) == 25
+
+
 def test_a_step_or_a_curve_makes_a_few_numbers_a_quantity():
     table = X.assign(stage=np.resize([1, 2, 3], ROWS))
     assert feature(read(table, steps={"stage": 1}), "stage").kind == "continuous"
+    assert feature(read(table, curves="stage"), "stage").kind == "categorical"
     assert feature(read(table, curves={"stage": [1, 2]}), "stage").kind == "continuous"
 
 
