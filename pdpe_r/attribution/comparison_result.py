@@ -12,6 +12,7 @@ from pdpe_r.attribution.shapley_result import Attributions, by_player
 from pdpe_r.effects.sums import relative_importance
 from pdpe_r.errors import InputError
 from pdpe_r.results.explanation import Explanation, Summarised
+from pdpe_r.runtime.dialect import the_table
 
 LABELS = {
     "pdpe": "PDPE",
@@ -73,7 +74,9 @@ class ComparisonTables(Summarised):
         """
         positions = np.flatnonzero(self._frame.index.isin([label]))
         if len(positions) != 1:
-            raise InputError(f"X has {len(positions)} rows labelled {label!r}; it must have one.")
+            raise InputError(
+                f"{the_table()} has {len(positions)} rows labelled {label!r}; it must have one."
+            )
         patient, features = self._frame.iloc[positions], self.explanation.features
         names = [feature.name for feature in features]
         effects = self.explanation.effects[["feature", "contrast"]].assign(
@@ -102,6 +105,7 @@ class ComparisonTables(Summarised):
         ]
         if len(self.labels) > 1:
             named = self.agreement.replace(dict.fromkeys(("method_1", "method_2"), self.labels))
+            named["same_top"] = np.where(named["same_top"], "yes", "no")
             parts.append(f"Agreement\n{_as_text(named)}")
         return "\n\n".join([*parts, "\n".join([f"Time: {', '.join(costs)}.", *self.notes])])
 

@@ -15,6 +15,7 @@ from pdpe_r.data.frames import describe_missing, quoted
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.effects.stored import StoredTable
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import the_table
 
 if TYPE_CHECKING:
     from pdpe_r.attribution.network_walker import NetworkWalker
@@ -167,7 +168,8 @@ def _join(own: pd.Series, other: pd.Series) -> pd.Series:
     joined = pd.concat([own, other], ignore_index=True)
     if len({types.infer_dtype(np.asarray(side.dropna())) == "string" for side in (own, other)}) > 1:
         raise InputError(
-            f"Column {own.name!r} holds {own.dtype} in X but {other.dtype} in the background."
+            f"Column {own.name!r} holds {own.dtype} in {the_table()} but {other.dtype} in the "
+            "background."
         )
     if isinstance(own.dtype, pd.CategoricalDtype):
         return joined.astype("category")

@@ -14,6 +14,7 @@ from pdpe_r.data.frames import as_frame, select_columns
 from pdpe_r.data.one_hot import one_hot_levels
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import the_table
 
 Groups = Mapping[Hashable, Sequence[Hashable]]
 
@@ -49,7 +50,9 @@ def read_background(background: Any, frame: pd.DataFrame) -> pd.DataFrame:
     array = np.asarray(background)
     table = as_frame(array.reshape(len(array), -1) if array.ndim == 3 else array, "background")
     if table.shape[1] != frame.shape[1]:
-        raise InputError(f"The background has {table.shape[1]} columns, and X {frame.shape[1]}.")
+        raise InputError(
+            f"The background has {table.shape[1]} columns, and {the_table()} {frame.shape[1]}."
+        )
     return table.set_axis(frame.columns, axis=1)
 
 

@@ -24,6 +24,7 @@ from pdpe_r.attribution.shapley_result import ShapleyValues, labelled
 from pdpe_r.attribution.subsets import Subsets, plan_subsets
 from pdpe_r.data.frames import as_column, as_frame, quoted, select_columns
 from pdpe_r.errors import ConvergenceError, InputError, PdpeError
+from pdpe_r.runtime.dialect import option, the_table
 from pdpe_r.runtime.parallel import run_tasks
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
@@ -55,8 +56,8 @@ class _Trainer:
             except Exception as error:
                 raise InputError(
                     f"The model could not be fitted to the columns {quoted(columns)} alone: "
-                    f"{error}. If it names its columns, pass `fit`, a function of X and y that "
-                    "fits a model to whichever columns X has."
+                    f"{error}. If it names its columns, pass `fit`, a function of a table and its "
+                    "outcome that fits a model to whichever columns it gets."
                 ) from error
         message = f"On the columns {quoted(columns)}, {ATTEMPTS} seeds failed in turn. {failure}"
         raise ConvergenceError(message, failure.steps, failure.gradient)
@@ -84,8 +85,8 @@ class Retraining:
     ) -> None:
         if y is None:
             raise InputError(
-                "method='retrain' fits models, so it needs `y`: the outcome of the background rows "
-                "or, with no background, of X."
+                f"{option('method', 'retrain')} fits models, so it needs `y`: the outcome of the "
+                f"background rows or, with no background, of {the_table()}."
             )
         refit = refitter(model, fit)
         reading = reading | {"positive": chosen_positive(model, reading["positive"])}

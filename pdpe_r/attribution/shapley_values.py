@@ -18,6 +18,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
 from pdpe_r.errors import InputError
 from pdpe_r.networks.engines import choose_engine
+from pdpe_r.runtime.dialect import option, the_table
 from pdpe_r.runtime.parallel import check_jobs
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
@@ -84,7 +85,7 @@ def shapley(
     _check_size(game, method, samples)
     if background is None and len(frame) == 1:
         raise InputError(
-            "One row is no background for itself. Pass `background`, such as all of X."
+            f"One row is no background for itself. Pass `background`, such as all of {the_table()}."
         )
     if len(frame) < FEW_ROWS and not game.predictor.missing:
         checked(model, predictor, game.background, has_outcome=False)
@@ -117,7 +118,7 @@ def _background(
         return read_background(given, frame), ()
     if method == "iml" or len(frame) <= BACKGROUND_ROWS:
         return frame, ()
-    note = f"The background is {BACKGROUND_ROWS} random rows of X."
+    note = f"The background is {BACKGROUND_ROWS} random rows of {the_table()}."
     return sample_rows(frame, BACKGROUND_ROWS, seed), (note,)
 
 
@@ -143,28 +144,32 @@ def _check_options(
     if method not in DEFAULT_SAMPLES:
         raise InputError(f"method must be one of {quoted(DEFAULT_SAMPLES)}, not {method!r}.")
     if samples is not None and method == "exact":
-        raise InputError("method='exact' draws no samples. Use method='sampled' or 'iml'.")
+        raise InputError(f"{_method('exact')} draws no samples. Use {_method('sampled', 'iml')}.")
     if engine not in ("auto", "native") and (engine, method) != ("r", "iml"):
         raise InputError(
-            f"engine must be 'auto' or 'native', or 'r' with method='iml', not {engine!r} with "
-            f"method={method!r}. A Network is retrained by its own engine."
+            f"engine must be 'auto' or 'native', or 'r' with {_method('iml')}, not {engine!r} "
+            f"with {_method(method)}. A Network is retrained by its own engine."
         )
     for name, value in for_retraining.items():
         if value is not None and method != "retrain":
-            raise InputError(f"`{name}` is used only by method='retrain'.")
+            raise InputError(f"`{name}` is used only by {_method('retrain')}.")
 
 
 def _check_size(game: Game, method: str, samples: int) -> None:
     count = len(game.players)
     if method == "iml":
         if count < 2:
-            raise InputError("iml needs two or more features. Use method='exact'.")
+            raise InputError(f"iml needs two or more features. Use {_method('exact')}.")
         a_row, way_out = samples * count, "Explain fewer rows, or use fewer samples."
         check_limit(a_row, MAX_DRAWS_A_ROW, "samples times features", "Use fewer samples.")
     else:
         if method == "exact":
-            way_out = "Use method='sampled' or method='iml'."
+            way_out = f"Use {_method('sampled', 'iml')}."
             check_limit(count, MAX_EXACT_FEATURES, "features for exact Shapley values", way_out)
         a_row = game.background_count * (2**count if method == "exact" else samples * count)
-        way_out = "Explain fewer rows, give a smaller background, or use method='iml'."
+        way_out = f"Explain fewer rows, give a smaller background, or use {_method('iml')}."
     check_limit(a_row * game.row_count, MAX_PREDICTIONS, "predictions", way_out)
+
+
+def _method(*choices: str) -> str:
+    return " or ".join(option("method", choice) for choice in choices)

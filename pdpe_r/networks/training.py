@@ -20,6 +20,7 @@ from pdpe_r.effects.predictor import DenseNetwork
 from pdpe_r.errors import ConvergenceError, InputError
 from pdpe_r.networks.encoding import Encoding
 from pdpe_r.networks.engine import Engine, Trained, Training
+from pdpe_r.runtime.dialect import option
 from pdpe_r.runtime.progress import progress_bar
 
 MAX_WEIGHTS = 1_000_000
@@ -85,7 +86,7 @@ def read_scale(scale: Any) -> float:
     """The number of SDs that an input is divided by; 0 for no scaling."""
     if isinstance(scale, bool | np.bool_):
         return float(scale)
-    return above_zero(scale, "scale, unless True or False,")
+    return above_zero(scale, "scale, unless true or false,")
 
 
 def above_zero(value: Any, name: str) -> float:
@@ -130,7 +131,8 @@ def refuse_constant_predictor(
         return
     large = np.array(encoding.input_names)[np.abs(x).mean(axis=0) > SATURATING_INPUT]
     if len(large):
-        cause = f"The values of {quoted(large)} are too large for its units: use scale=True."
+        remedy = option("scale", True)
+        cause = f"The values of {quoted(large)} are too large for its units: use {remedy}."
     elif same.all():
         cause = "Try another seed or more hidden units."
     else:
