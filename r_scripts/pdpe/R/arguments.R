@@ -15,6 +15,7 @@ options_of <- function(handled, frame = parent.frame(), verb = sys.function(sys.
   for (name in intersect(names, c("steps", "kinds", "reference", "groups", "labels", "units"))) {
     options[name] <- list(as_mapping(options[[name]], name))
   }
+  if ("derived" %in% names) options["derived"] <- list(as_derived(options$derived))
   if ("family" %in% names) options["family"] <- list(as_family(options$family))
   if ("progress" %in% names) options$progress <- options$progress %||% is_watched()
   options
@@ -31,6 +32,18 @@ as_sets <- function(sets) {
   if (inherits(sets, "formula")) return(term_members(stats::terms(sets)))
   if (is.data.frame(sets)) return(unname(do.call(Map, c(list(c), unname(sets[1:2])))))
   if (is.character(sets) && length(sets) > 1) list(sets) else sets
+}
+
+as_derived <- function(derived) {
+  if (is.function(derived)) return(function(data) plain_table(derived(data)))
+  if (!is.list(derived)) return(derived)
+  lapply(as_mapping(derived, "derived"), function(how) {
+    if (!inherits(how, "formula") && !is.function(how)) return(how)
+    function(data) {
+      values <- if (is.function(how)) how(data) else eval(how[[2]], data, environment(how))
+      one_a_row(values, "derived")
+    }
+  })
 }
 
 as_family <- function(family) {

@@ -20,11 +20,12 @@
 #' @export
 shapley <- function(model, data = NULL, background = NULL, method = "exact", samples = NULL,
                     seed = 0, positive = NULL, groups = NULL, predict = NULL, output = NULL,
-                    y = NULL, fit = NULL, jobs = NULL, progress = NULL) {
+                    horizon = NULL, y = NULL, fit = NULL, jobs = NULL, progress = NULL) {
   options <- options_of(c("model", "data", "background", "y", "fit", "predict"))
   is_retrained <- identical(method, "retrain")
   has_background <- !is.null(background)
-  inputs <- fitted_inputs(model, data, if (!has_background) y, predict)[c("model", "X", "y")]
+  inputs <- fitted_inputs(model, data, if (!has_background) y, predict, horizon)
+  inputs[c("labels", "time")] <- NULL
   if (has_background) {
     given <- given_inputs(as_table(background, "background"), y)
     if (is.character(y) && length(y) == 1) inputs$X[[y]] <- NULL
@@ -32,8 +33,8 @@ shapley <- function(model, data = NULL, background = NULL, method = "exact", sam
     inputs$y <- given$y
   }
   if (!is_retrained && is.null(y)) inputs$y <- NULL
-  inputs$fit <- as_python_fit(fit, predict)
-  arguments <- combine_arguments(inputs[!is.na(names(inputs))], options)
+  inputs$fit <- as_python_fit(fit, predict, horizon)
+  arguments <- combine_arguments(inputs, options)
   if (is_retrained) arguments <- where_r_can_run(arguments)
   new_result(call_python("shapley", arguments), "pdpe_shapley")
 }
@@ -55,9 +56,11 @@ shapley <- function(model, data = NULL, background = NULL, method = "exact", sam
 #' @export
 compare <- function(model, data = NULL, y = NULL, methods = NULL, rows = 200, shapley_method = NULL,
                     seed = 0, positive = NULL, steps = NULL, kinds = NULL, reference = NULL,
-                    groups = NULL, exclude = NULL, predict = NULL, output = NULL, progress = NULL) {
+                    groups = NULL, exclude = NULL, derived = NULL, horizon = NULL, predict = NULL,
+                    output = NULL, progress = NULL) {
   options <- options_of(c("model", "data", "y", "predict"))
-  inputs <- fitted_inputs(model, data, y, predict)
-  inputs[c("labels", "time")] <- NULL
+  inputs <- fitted_inputs(model, data, y, predict, horizon)
+  # Without its times, a censored outcome is none that the other methods can use.
+  inputs[c("labels", "time", if (!is.null(inputs$time)) "y")] <- NULL
   new_result(call_python("compare", combine_arguments(inputs, options)), "pdpe_comparison")
 }

@@ -14,7 +14,9 @@
 #'   for intervals that you publish.
 #' @param fit A `function(data, y)` that returns a fitted model, if `model` cannot refit itself.
 #' @param train The rows that the model was fitted to, as `list(data, y)`, if `data` holds others.
-#' @param derived Columns that are worked out from others and must move with them.
+#' @param derived Columns that are worked out from others and must move with them, such as
+#'   `list(bmi = ~ weight / height^2)`, or a function that returns the table with them worked out
+#'   again. Common ones are recognised unaided. `FALSE` moves every column alone.
 #' @param exclude Columns that the model gets but that are not moved.
 #' @param horizon For a survival model, effects are on the risk of the event by this time.
 #' @param engine `"r"` has neuralnet itself make the predictions of a [fit_network()] network.

@@ -124,7 +124,8 @@ where_r_can_run <- function(arguments) {
     (is.function(x) && !inherits(x, "python.builtin.object")) ||
       (inherits(x, "pdpe_tagged") && x$tag != "network")
   }
-  if (!any(vapply(arguments[names(arguments) %in% c("model", "fit")], in_r, NA))) return(arguments)
+  called <- c(list(arguments[["model"]], arguments[["fit"]]), arguments[["derived"]])
+  if (!any(vapply(called, in_r, NA))) return(arguments)
   if (!is.null(arguments$scheduler)) {
     fail("An R model is fitted in this R session, so it cannot use `scheduler`.")
   }

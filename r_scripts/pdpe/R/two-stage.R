@@ -27,7 +27,7 @@ two_stage <- function(formula, data = NULL, model = NULL, select = NULL, centre 
                       imputations = NULL, exclude = NULL, keep = NULL, missing = NULL, kinds = NULL,
                       reference = NULL, groups = NULL, labels = NULL, scale = "response",
                       predict = NULL, output = NULL, adjust = "holm", alpha = 0.05, seed = 0,
-                      jobs = NULL, scheduler = NULL, progress = NULL) {
+                      jobs = NULL, scheduler = NULL, progress = NULL, derived = NULL) {
   options <- options_of(c("formula", "data", "model", "y", "fit", "predict"))
   by_row <- by_row_arguments(parent.frame())
   if (is.function(select)) {

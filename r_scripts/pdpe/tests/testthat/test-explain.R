@@ -49,6 +49,17 @@ test_that("a transformed outcome is refitted as the model saw it", {
   expect_true(all(result$effects$std_error < 0.05))
 })
 
+test_that("a derived column moves with its source", {
+  births$bend <- sin(births$age / 3)
+  columns <- glm(low ~ age + bend, binomial, births)
+  expected <- explain(glm(low ~ age + sin(age / 3), binomial, births))$effects$estimate
+  rebuild <- function(data) transform(data, bend = sin(age / 3))
+  for (derived in list(list(bend = ~ sin(age / 3)), rebuild)) {
+    expect_equal(explain(columns, derived = derived)$effects$estimate, expected, tolerance = 1e-10)
+  }
+  expect_equal(explain(columns, derived = FALSE)$effects$feature, c("age", "bend"))
+})
+
 test_that("errors name the cause", {
   expect_error(explain(model, births[-1]), "'age'", class = "pdpe_InputError")
   expect_error(explain(model, births, "high"), "no column 'high'")
