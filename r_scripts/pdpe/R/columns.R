@@ -3,13 +3,13 @@
 as_table <- function(data, name = "data") {
   if (inherits(data, "mids")) fail("Imputed data need a formula: use estimate() or two_stage().")
   if (length(dim(data)) != 2) fail("`", name, "` must be a data frame or a matrix.")
-  as.data.frame(if (inherits(data, "Matrix")) as.matrix(data) else data)
+  data <- as.data.frame(if (inherits(data, "Matrix")) as.matrix(data) else data)
+  twice <- names(data)[duplicated(names(data))]
+  if (length(twice) > 0) fail("`", name, "` has more than one column named '", twice[1], "'.")
+  data
 }
 
 plain_or_warn <- function(data) {
-  if (anyDuplicated(names(data))) {
-    fail("`data` has more than one column named '", names(data)[anyDuplicated(names(data))], "'.")
-  }
   table <- plain_table(data)
   lost <- setdiff(names(data), names(table))
   if (length(lost) > 0) {

@@ -20,8 +20,8 @@ fitted_inputs <- function(model, data, y, predict, horizon = NULL, by_row = func
     if (is.character(rows$by) && !is.null(attr(given$data[[rows$by]], "labels"))) {
       rows$by <- one_a_row(with_value_labels(given$data[[rows$by]]), rows$by)
     }
-    kept <- given$columns %||% names(given$data)
-    table <- plain_or_warn(given$data[intersect(names(given$data), c(kept, named_columns(rows)))])
+    kept <- if (!is.null(given$columns)) c(given$columns, named_columns(rows))
+    table <- plain_or_warn(given$data[intersect(kept %||% names(given$data), names(given$data))])
     c(
       list(model = as_python_model(model, table, predict, horizon, engine), X = table, y = given$y),
       if (is.null(rows$time)) given["time"], Filter(Negate(is.null), rows),

@@ -39,9 +39,9 @@ formula_inputs <- function(formula, data, by_row) {
   }
   settled <- if (length(named) == length(features)) "features" else "keep"
   stated$value_labels <- c(stated$value_labels, value_labels(columns))
+  stated$labels <- c(stated$labels, variable_labels(columns))
   c(
-    list(X = table, labels = variable_labels(columns)),
-    stats::setNames(list(as.list(named)), settled), stated, rows,
+    list(X = table), stats::setNames(list(as.list(named)), settled), stated, rows,
     if (length(right$pairs) > 0) list(pairs = right$pairs)
   )
 }
@@ -100,8 +100,11 @@ read_left_side <- function(formula, data) {
     fail("The outcome must be one column, or Surv(). For counts of successes, give a row a trial.")
   }
   name <- code_label(code)
-  labels <- value_labels(stats::setNames(list(values), name))
-  list(y = one_a_row(values, name), value_labels = labels)
+  outcome <- stats::setNames(list(values), name)
+  list(
+    y = one_a_row(values, name),
+    labels = variable_labels(outcome), value_labels = value_labels(outcome)
+  )
 }
 
 survival_outcome <- function(values, name) {

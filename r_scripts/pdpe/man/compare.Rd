@@ -18,6 +18,8 @@ compare(
   reference = NULL,
   groups = NULL,
   exclude = NULL,
+  derived = NULL,
+  horizon = NULL,
   predict = NULL,
   output = NULL,
   progress = NULL
@@ -56,6 +58,12 @@ as \code{c(stage = "categorical")}.}
 \code{list(race = c("black", "other"))}. By default they are found by name.}
 
 \item{exclude}{Columns that the model gets but that are not moved.}
+
+\item{derived}{Columns that are worked out from others and must move with them, such as
+\code{list(bmi = ~ weight / height^2)}, or a function that returns the table with them worked out
+again. Common ones are recognised unaided. \code{FALSE} moves every column alone.}
+
+\item{horizon}{For a survival model, effects are on the risk of the event by this time.}
 
 \item{predict}{A \verb{function(model, newdata)} for a class of model that is not known. It returns
 one number a row, or a matrix with a named column for each class.}

@@ -85,7 +85,9 @@ as \code{c(stage = "categorical")}.}
 
 \item{labels}{Names to show in place of the columns' own, such as \code{c(lwt = "Weight")}.}
 
-\item{derived}{Columns that are worked out from others and must move with them.}
+\item{derived}{Columns that are worked out from others and must move with them, such as
+\code{list(bmi = ~ weight / height^2)}, or a function that returns the table with them worked out
+again. Common ones are recognised unaided. \code{FALSE} moves every column alone.}
 
 \item{train}{The rows that the model was fitted to, as \code{list(data, y)}, if \code{data} holds others.}
 

@@ -15,6 +15,7 @@ shapley(
   groups = NULL,
   predict = NULL,
   output = NULL,
+  horizon = NULL,
   y = NULL,
   fit = NULL,
   jobs = NULL,
@@ -50,6 +51,8 @@ or yes/no does not decide it. With competing events, the event of interest.}
 one number a row, or a matrix with a named column for each class.}
 
 \item{output}{What \code{predict} returns: \code{"probability"}, \code{"logit"} or \code{"value"}.}
+
+\item{horizon}{For a survival model, effects are on the risk of the event by this time.}
 
 \item{y}{For \code{"retrain"}: the training rows' outcome, or its column's name.}
 

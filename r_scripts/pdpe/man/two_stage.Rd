@@ -42,7 +42,8 @@ two_stage(
   seed = 0,
   jobs = NULL,
   scheduler = NULL,
-  progress = NULL
+  progress = NULL,
+  derived = NULL
 )
 }
 \arguments{
@@ -132,6 +133,10 @@ are always fitted in this session.}
 \item{scheduler}{The address of a Dask scheduler to run the fits on.}
 
 \item{progress}{Whether to show progress. By default, when a person is watching.}
+
+\item{derived}{Columns that are worked out from others and must move with them, such as
+\code{list(bmi = ~ weight / height^2)}, or a function that returns the table with them worked out
+again. Common ones are recognised unaided. \code{FALSE} moves every column alone.}
 }
 \value{
 A \link{pdpe_result} for stage one, with \code{pairs}, the pairs that were chosen, and \code{second},

@@ -92,6 +92,7 @@ test_that("two stages run from a formula or from a fitted model", {
   result <- two_stage(model, select = first_pair, centre = FALSE)
   wider <- transform(births, product = age * lwt)
   refitted <- glm(low ~ age + lwt + smoke + race + product, binomial, wider)
-  expect_equal(result$second$effects$estimate, explain(refitted)$effects$estimate, tolerance = 1e-8)
+  expected <- explain(refitted, derived = FALSE)$effects$estimate
+  expect_equal(result$second$effects$estimate, expected, tolerance = 1e-8)
   expect_null(two_stage(model, select = function(first) NULL)$second)
 })

@@ -65,6 +65,7 @@ test_that("errors name the cause", {
   expect_error(explain(model, births, "high"), "no column 'high'")
   expect_error(explain(low ~ age, births), "use estimate()", fixed = TRUE)
   expect_error(explain(model, refit_count = 2), "unused argument")
+  expect_error(explain(model, cbind(births, age = 1)), "more than one column named 'age'")
   births$notes <- as.list(births$age)
   expect_warning(explain(model, births), "categories: notes")
 })
