@@ -46,7 +46,11 @@ own_repository <- function(about = suppressWarnings(utils::packageDescription("p
     github = paste0("https://github.com/", about$RemoteUsername, "/", about$RemoteRepo),
     git = , xgit = , git2r = about$RemoteUrl
   )
-  if (!is.null(address)) paste0("git+", address, "@", about$RemoteSha)
+  if (is.null(address)) return(NULL)
+  # git also takes a bare path, and user@host:path. pip needs a URL.
+  if (dir.exists(address)) address <- paste0("file://", normalizePath(address, "/"))
+  address <- sub("^([^/:]+@[^/:]+):", "ssh://\\1/", address)
+  if (grepl("://", address, fixed = TRUE)) paste0("git+", address, "@", about$RemoteSha)
 }
 
 fail <- function(..., class = NULL) {

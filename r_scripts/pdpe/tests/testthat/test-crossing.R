@@ -97,4 +97,6 @@ test_that("installing never asks an index for a name", {
   expect_error(install_pdpe("pdpe-r"), "a folder, a file or a URL")
   from_git <- list(RemoteType = "xgit", RemoteUrl = "file:///pdpe_r", RemoteSha = "abc")
   expect_equal(own_repository(from_git), "git+file:///pdpe_r@abc")
+  from_git$RemoteUrl <- "git@example.org:lab/pdpe_r.git"
+  expect_equal(own_repository(from_git), "git+ssh://git@example.org/lab/pdpe_r.git@abc")
 })
