@@ -71,7 +71,7 @@ test_that("a saved result is whole", {
   expect_identical(readRDS(file), list(result, staged))
   for (saved in readRDS(file)) {
     page <- report(saved, withr::local_tempfile(), title = "Births & <weights>")
-    expect_match(paste(readLines(page, warn = FALSE), collapse = ""), "Births &amp; &lt;weights&gt;")
+    expect_match(readChar(page, file.size(page)), "Births &amp; &lt;weights&gt;")
     written <- read.csv(file.path(dirname(page), "effects.csv"))
     expect_equal(written$estimate, saved$effects$estimate)
   }
