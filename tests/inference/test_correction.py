@@ -20,7 +20,7 @@ from pdpe_r.data.family import Count, read_family
 from pdpe_r.data.features import read_features
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask
-from pdpe_r.inference.correction import corrected_means, means, support
+from pdpe_r.inference.correction import corrected_means, means, passes, support
 from pdpe_r.inference.smooth_regression import SmoothRegression
 from pdpe_r.inference.smoothing import shapes
 from pdpe_r.runtime.scheduling import Workers
@@ -225,7 +225,7 @@ def test_blocks_and_batches_change_nothing(monkeypatch, clusters):
     whole = Answer(sample, pairs=[("a", "drug")])
     monkeypatch.setattr(shapes, "BLOCK_VALUES", 1)
     monkeypatch.setattr(means, "BATCH_CORNERS", 8)
-    monkeypatch.setattr(means, "KEPT_PREDICTIONS", 4000)
+    monkeypatch.setattr(passes, "KEPT_PREDICTIONS", 4000)
     pieces = Answer(sample, pairs=[("a", "drug")])
     np.testing.assert_allclose(pieces.summary, whole.summary, rtol=1e-7)
     gap = (pieces.means.covariances[0] - whole.means.covariances[0]).toarray()

@@ -1,6 +1,7 @@
 """When the data cannot support an interval, and the reason to give in its place."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -76,9 +77,8 @@ class Support:
         self._leverages = np.einsum("ij,ij->j", columns, self._solved)
 
     def reasons(self, corners: Sequence[Sequence[Setting]]) -> list[str]:
-        for setting in sorted(
-            {each for corner in corners for each in corner} - self._reasons.keys()
-        ):
+        # Sorted, so that a feature's settings come together and share one regression.
+        for setting in sorted(set(chain(*corners)) - self._reasons.keys()):
             self._reasons[setting] = self._setting_obstacle(*setting)
         return [
             next(filter(None, (cell, *(self._reasons[setting] for setting in corner))), "")
@@ -132,7 +132,7 @@ class Support:
         if self.levels[j]:
             outside = max(outside, self._share_unlike(j, value))
         # What a few rows have seen is narrow by chance alone.
-        allowance = 2 / len(seen) if self.levels[j] else 2 / len(seen) ** 0.5
+        allowance = 2 / len(seen) ** (1 if self.levels[j] else 0.5)
         return NO_OVERLAP if outside > MOST_SET_OUT + allowance else ""
 
     def _share_unlike(self, j: int, level: float) -> float:
