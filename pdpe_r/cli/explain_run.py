@@ -84,7 +84,9 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         from pdpe_r.study.verification import verify_in_r
 
         weights = arguments["weights"] if model else sample.weights if sample.weighted else None
-        verification = verify_in_r(result.first_model, X, y, result.explanation, folder, weights)
+        # With networks as the learner, R repeats their fit and their own effects.
+        shown = result.explanation if given["learner"] == "networks" else result.first
+        verification = verify_in_r(result.first_model, X, y, shown, folder, weights)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return write_report(
@@ -153,7 +155,7 @@ def _check_needs(given: Mapping[str, Any], model: Any) -> None:
         require("docx", "files")
     if given["verify_r"]:
         if model is not None and not isinstance(model, TableEstimator):
-            raise InputError("--verify-r repeats our own networks in R, not a model of yours.")
+            raise InputError("--verify-r repeats our own models in R, not a model of yours.")
         choose_engine("r")
 
 

@@ -11,7 +11,7 @@ from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.sample import Sample
 from pdpe_r.inference.baseline import finite_regression
-from pdpe_r.inference.correction.folds import assign_folds, working_order
+from pdpe_r.inference.correction.folds import deal_folds
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.observed import from_scores, rates_and_weights
 from pdpe_r.inference.regression import Terms
@@ -19,10 +19,7 @@ from pdpe_r.inference.regression import Terms
 
 def held_out_predictions(sample: Sample, learner: Learner, seed: int) -> tuple[Floats, Integers]:
     """Each row's prediction by a fit that has not seen it, and its fold."""
-    features = sorted(sample.features, key=lambda feature: str(feature.name))
-    order, units = working_order(sample, features, [f.numbers(sample.frame) for f in features])
-    events = sample.y[order] if sample.family.binary else None
-    folds = assign_folds(units, events, seed)[np.argsort(order)]
+    folds = deal_folds(sample, seed)[1]
 
     def predict(test: np.ndarray) -> Floats:
         fitted = learner.fit(sample.take(np.flatnonzero(~test)), seed)

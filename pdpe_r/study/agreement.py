@@ -9,6 +9,8 @@ EXACT = 0.0
 ROUNDING = 1e-12
 EFFECTS = 1e-10
 RELATIVE = 1e-8
+# A fit in many steps, each of which solves equations that lose a few digits.
+ESTIMATES = 1e-8
 
 
 class Agreement:

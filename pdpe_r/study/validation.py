@@ -28,8 +28,11 @@ from pdpe_r.results.explanation import Summarised
 from pdpe_r.runtime.progress import progress_bar
 from pdpe_r.runtime.provenance import record
 from pdpe_r.study import diabetes, protocol
-from pdpe_r.study.agreement import EFFECTS, EXACT, RELATIVE, ROUNDING, Agreement, flat
+from pdpe_r.study.agreement import EFFECTS, ESTIMATES, EXACT, RELATIVE, ROUNDING, Agreement, flat
+from pdpe_r.study.example_estimates import example_estimates
 from pdpe_r.study.scenarios import PAPER_SCENARIOS, simulate
+from pdpe_r.study.verification import compare_tables
+from pdpe_r.study.verify_estimates import plan_estimates
 
 MAX_SEED = 2_000_000_000
 # A start that needs more steps than this gives way to the next, to keep R's share to seconds.
@@ -83,7 +86,7 @@ class Validation(Summarised):
 def validate(
     seed: int | None = None, *, quick: bool = False, progress: bool | None = None
 ) -> Validation:
-    """Compare the native engine and the PDPE core with R, on the six scenarios and diabetes.
+    """Compare the native engine, the PDPE core and the corrected estimator with R.
 
     `seed` repeats an earlier run; by default it is fresh. `quick` stops training sooner, and uses
     fewer rows and Shapley samples.
@@ -95,6 +98,7 @@ def validate(
         **dict.fromkeys(PAPER_SCENARIOS, run.scenario),
         protocol.DIABETES: run.diabetes,
         "other networks": run.other_networks,
+        "estimates": run.estimates,
     }
     with progress_bar(f"Comparing with R, seed {seed}", len(parts), progress) as advance:
         for number, (name, part) in enumerate(parts.items()):
@@ -148,6 +152,12 @@ class _Run:
         for training in OTHER_NETWORKS:
             outcome = x[:, 0] * x[:, 1] + y if training.linear_output else y
             self.training(name, x, outcome, replace(training, seed=seed))
+
+    def estimates(self, name: str, seed: int) -> None:
+        for outcome, result in example_estimates(300 if self.quick else 1000, seed):
+            data, plan = plan_estimates(result)
+            in_r = call("repeat_estimates", data=data, plan=plan)
+            compare_tables(self.agreement, plan["python"], in_r, ESTIMATES, data=outcome)
 
     def training(self, name: str, x: Floats, y: Floats, training: Training) -> Training | None:
         """Compare the trainers. Returns the settings of the first start that converged."""

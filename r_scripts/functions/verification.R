@@ -36,7 +36,7 @@ repeat_fits <- function(data, plan) {
   })
 }
 
-repeat_analysis <- function(data, plan) {
+repeat_networks <- function(data, plan) {
   networks <- repeat_fits(data, plan)
   mean_prediction <- ensemble_predictor(networks)
   predict <- function(rows) {
@@ -53,7 +53,7 @@ repeat_analysis <- function(data, plan) {
   pairs <- pair_effects(predict, data, moves, plan$pairs, average)
   list(
     networks = networks,
-    effects = main_effects(predict, data, moves, average),
-    interactions = pairs[c("feature_1", "feature_2", "joint", "estimate")]
+    model = main_effects(predict, data, moves, average),
+    model_pairs = pairs[c("feature_1", "feature_2", "joint", "estimate")]
   )
 }

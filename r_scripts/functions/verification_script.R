@@ -3,7 +3,6 @@
 #' Fill in verify_template.R. Users' text enters only as strings that R itself has quoted.
 write_verification_script <- function(plan, scripts, path) {
   read <- function(...) c(readLines(file.path(scripts, ...)), "")
-  needed <- c("seeds.R", "network.R", "pdpe.R", "verification.R")
   # With \u escapes the script reads the same in any locale. They cannot mix with octal ones.
   plan <- rapply(plan, function(text) gsub("[[:cntrl:]]", " ", text), "character", how = "replace")
   literal <- deparse(plan, width.cutoff = 70, control = c("niceNames", "keepNA", "digits17"))
@@ -11,8 +10,8 @@ write_verification_script <- function(plan, scripts, path) {
   parts <- list(
     "plan <- NULL" = c("plan <-", paste0("  ", trimws(literal, "right"))),
     "# Functions" = c(
-      read("pdpe", "R", "model-network-object.R"),
-      unlist(lapply(needed, function(file) read("functions", file)))
+      if ("network.R" %in% plan$scripts) read("pdpe", "R", "model-network-object.R"),
+      unlist(lapply(plan$scripts, function(file) read("functions", file)))
     )
   )
   lines <- lapply(read("verify_template.R"), function(line) {

@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def table():
     return X, X["`y`"] + X["a b"] + random.normal(size=150)
 
 
-def test_the_script_repeats_the_default_model_alone_and_keeps_names_as_text(table, tmp_path):
+def test_the_script_repeats_networks_alone_and_keeps_names_as_text(table, tmp_path):
     X, score = table
     y = pd.Series(np.where(score > 1.5, ATTACK, "well"), name=ATTACK)
     model = pdpe_r.NetworkEnsemble(starts=3).fit(X, y)
@@ -38,11 +39,10 @@ def test_the_script_repeats_the_default_model_alone_and_keeps_names_as_text(tabl
     folder = tmp_path / "a folder"
     folder.mkdir()
     checks = verify_in_r(model, X, y, result, folder)
-    assert len(checks) == 5
+    assert len(checks) == 4
     assert checks["agrees"].all(), checks
 
-    command = [r_home() / "bin" / "Rscript", folder / "verify.R"]
-    run = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    run = run_alone(folder)
     assert run.returncode == 0, run.stderr
     assert "file.create" in run.stdout
     assert not list(tmp_path.rglob("ran"))
@@ -63,4 +63,39 @@ def test_a_model_fitted_to_other_rows_does_not_pass(table, tmp_path):
     X, y = table
     model = pdpe_r.fit_network(X[1:], y[1:], threshold=2)
     checks = verify_in_r(model, X, y, pdpe_r.explain(model, X), tmp_path).set_index("check")
-    assert not checks.loc[["Weights", "Main effects"], "agrees"].any()
+    assert not checks.loc[["Weights", "The model's own effects"], "agrees"].any()
+
+
+def run_alone(folder):
+    command = [r_home() / "bin" / "Rscript", folder / "verify.R"]
+    return subprocess.run(command, capture_output=True, text=True, cwd=folder.parent)
+
+
+def test_the_script_repeats_an_estimation_alone_and_keeps_names_as_text(table, tmp_path):
+    X, score = table
+    X = X.assign(**{"`y`": X["`y`"].mask(np.arange(150) % 25 == 0, 999)})
+    y = pd.Series(np.where(score > 1.5, ATTACK, "well"), name=ATTACK)
+    options = {"by": "a b", "curves": [ATTACK, "site"], "pairs": [("if", "`y`")], "select": []}
+    stages = pdpe_r.two_stage(X, y, positive="well", **options)
+    assert list(stages.first.sample.set_apart) == ["`y`"]
+    checks = verify_in_r(stages.first_model, X, y, stages.first, tmp_path)
+    assert len(checks) == 5 and checks["agrees"].all(), checks
+    run = run_alone(tmp_path)
+    assert run.returncode == 0 and "file.create" in run.stdout, run.stderr
+    assert not list(tmp_path.parent.rglob("ran"))
+
+
+def test_a_wrong_interval_fails_the_check_and_the_script(table, tmp_path):
+    result = pdpe_r.estimate(*table, pairs=None)
+    narrowed = result.effects.assign(conf_low=result.effects["conf_low"] + 1e-4)
+    model = pdpe_r.SmoothRegression()
+    checks = verify_in_r(model, *table, replace(result, effects=narrowed), tmp_path)
+    assert not checks["agrees"].any()
+    assert "disagree" in run_alone(tmp_path).stderr
+
+
+def test_a_saved_smooth_regression_is_fitted_again(table, tmp_path):
+    X, y = table[0], table[1] > 1.5
+    model = pdpe_r.SmoothRegression().fit(X, y)
+    result = pdpe_r.explain(model, X, y, positive=False, scale="log-odds")
+    assert verify_in_r(model, X, y, result, tmp_path)["agrees"].all()

@@ -76,6 +76,15 @@ def assign_folds(units: Integers, events: Floats | None, seed: int) -> Integers:
     return folds[units]
 
 
+def deal_folds(sample: Sample, seed: int) -> tuple[Integers, Integers]:
+    """Each row's position in the working order, and its fold."""
+    features = sorted(sample.features, key=lambda feature: str(feature.name))
+    order, units = working_order(sample, features, [f.numbers(sample.frame) for f in features])
+    events = sample.y[order] if sample.family.binary else None
+    positions = np.argsort(order)
+    return positions, assign_folds(units, events, seed)[positions]
+
+
 class CrossFit:
     """The folds' models. Rows are given and returned in the working order."""
 
