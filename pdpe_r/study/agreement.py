@@ -9,8 +9,8 @@ EXACT = 0.0
 ROUNDING = 1e-12
 EFFECTS = 1e-10
 RELATIVE = 1e-8
-# A fit in many steps, each of which solves equations that lose a few digits.
-ESTIMATES = 1e-8
+# A fit in many steps magnifies rounding: to 1e-13 on small tables, and 3e-8 on a large skewed one.
+ESTIMATES = 1e-6
 
 
 class Agreement:
