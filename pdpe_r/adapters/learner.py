@@ -12,6 +12,7 @@ from pdpe_r.adapters.cloning import CloneFit, seed_settings
 from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
 from pdpe_r.adapters.libraries import libraries_of
 from pdpe_r.adapters.regressions import Regression, can_refit_results
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.adapters.survival import refit_lifelines, survival_outcome
 from pdpe_r.data.derived.rules import Rule
 from pdpe_r.data.follow_up import EVENT
@@ -45,6 +46,7 @@ class Learner:
     takes_times: bool = False
     # Whether its samples hold adjacent copies of rows.
     resampled: bool = False
+    stand_ins: StandIns | None = None
 
     @classmethod
     def for_population(
@@ -80,6 +82,7 @@ class Learner:
         if isinstance(self.refit, CloneFit):
             options |= {"resampled": self.resampled, "clusters": sample.clusters}
         X = sample.frame.drop(columns=list(self.unused), errors="ignore").reset_index(drop=True)
+        X = self.stand_ins.table(X) if self.stand_ins else X
         y: Any = sample.labels.reset_index(drop=True)
         if self.takes_times and sample.times is not None:
             y = survival_outcome(sample.endings == EVENT, sample.times)
@@ -91,7 +94,9 @@ class Learner:
     def predictor(self, model: Any, sample: Sample) -> Predictor:
         settled: dict[str, Any] = {"positive": self.positive, "output": self.output}
         y = sample.labels if sample.has_outcome else None
-        read = as_predictor(model, sample.frame, y=y, horizon=self.horizon, **settled)
+        frame = self.stand_ins.table(sample.frame) if self.stand_ins else sample.frame
+        read = as_predictor(model, frame, y=y, horizon=self.horizon, **settled)
+        read = self.stand_ins.predictor(read, sample.frame) if self.stand_ins else read
         return read.following(self.derived)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.learner import Learner
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
@@ -51,6 +52,14 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
         if options.engine != "auto" and hasattr(model, "engine"):
             settled["engine"] = options.engine
         model = replace(model, **settled)
-    return Learner.for_population(
-        model, fit, chosen_positive(model, options.positive), options.output
-    )
+    positive = chosen_positive(model, options.positive)
+    learner = Learner.for_population(model, fit, positive, options.output)
+    if learner.fit_sample:
+        return learner
+    codes = [
+        name
+        for name, dtype in sample.frame.dtypes.items()
+        if dtype == "category" and dtype.categories.dtype.kind in "fi"
+    ]
+    as_levels = codes if isinstance(model, TableEstimator) else options.kinds or ()
+    return replace(learner, stand_ins=StandIns(tuple(n for n in codes if n not in as_levels)))

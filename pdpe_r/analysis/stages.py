@@ -11,6 +11,7 @@ from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.estimators import is_unfitted
 from pdpe_r.adapters.learner import Learner, can_refit, own_seed
 from pdpe_r.adapters.libraries import final_step, libraries_of
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.estimating import estimate_sample
 from pdpe_r.analysis.explaining import explain_sample
 from pdpe_r.analysis.first_fit import first_learner
@@ -123,6 +124,7 @@ def _start_spread(
         return None
     table, questions = MovableTable(sample.frame, sample.features), ask(sample, focus=options.focus)
     predictors = (member.as_predictor(sample.frame, first.positive) for member in model.members_)
+    predictors = (StandIns().predictor(each, sample.frame) for each in predictors)
     totals = (sum_effects(each, table, sample, questions)[0] for each in predictors)
     means = np.array([part.corners.mean[options.scale_axis] for part in totals])
     spread = pd.DataFrame(questions.signs("effect", "change") @ means.T).std(axis=1)

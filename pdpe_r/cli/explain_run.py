@@ -10,6 +10,7 @@ import click
 import pandas as pd
 
 from pdpe_r.adapters.learner import can_refit
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.stages import two_stage
 from pdpe_r.cli.arguments import Request, read_request
@@ -63,7 +64,7 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         learner = NetworkEnsemble(seed=given["seed"]) if given["learner"] == "networks" else None
         result = two_stage(X, y, model=learner, **arguments)
         sample = cast("Estimation", result.first).sample
-        X, y = sample.frame, sample.labels
+        X, y = StandIns().table(sample.frame) if learner else sample.frame, sample.labels
     else:
         known = as_trained(model, X, y, Options(**arguments))
         X, y, arguments = known.X, known.y, arguments | known.arguments

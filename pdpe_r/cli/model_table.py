@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdpe_r.adapters.columns import trained_names
 from pdpe_r.adapters.dispatch import as_predictor
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.preparing import UsableRows
 from pdpe_r.data import policy, roles
@@ -61,9 +62,15 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
         {n: _typed(c, is_ours or frame[n].dtype == "category") for n, c in every.items()}
     )
     for name in used if is_ours else ():
-        # Our own model takes gaps in a quantity if values were set apart when it was fitted.
-        if name not in known and not forms[name][-1].has_levels and _takes_gaps(predictor, X, name):
-            columns[name], X[name] = forms[name][-1], forms[name][-1].values
+        settled = forms[name][-1]
+        if name not in known and settled.apart.any() and not settled.has_levels:
+            filled = StandIns().table(settled.values.to_frame())[name]
+            # Where values were set apart for its fit, our regression takes gaps, and a network
+            # is centred on their stand-ins.
+            if _takes_gaps(predictor, X, name):
+                columns[name], X[name] = settled, settled.values
+            elif _off_centre(model, filled) < _off_centre(model, X[name]):
+                columns[name], X[name] = settled, filled
     gaps = {name: X[name].isna().to_numpy() for name in used if X[name].hasnans}
     refused = {
         n: rows
@@ -145,6 +152,11 @@ def _typed(column: Column, as_categories: bool) -> pd.Series:
     if column.has_levels and not as_categories:
         return column.values.astype(object).infer_objects()
     return column.values
+
+
+def _off_centre(model: TableEstimator, values: pd.Series) -> float:
+    centre = model.encoding_.centre[model.encoding_.input_names.index(str(values.name))]
+    return abs(values.mean() - centre) if centre else 0
 
 
 def _takes_gaps(predictor: Predictor, X: pd.DataFrame, name: Hashable) -> bool:

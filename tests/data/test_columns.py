@@ -84,11 +84,13 @@ def test_a_missing_value_stays_missing_and_enters_no_mean(X, dtype):
     numeric = dtype in (float, "Float64", "Int64")
     X["m"] = pd.Series(([1, 2, 6, None] if numeric else ["p", "q", "p", None]) * 30, dtype=dtype)
 
+    X["gap"] = X["m"].isna()
+
     def model(d):
-        assert d.m.isna().tolist() == [False, False, False, True] * (len(d) // 4)
+        assert (d.m.isna() == d.gap).all()
         return d.m.fillna(0) if numeric else d.m.isin(["q"]) * 1.0
 
-    result = explain(model, X)
+    result = explain(model, X, exclude="gap")
     assert_allclose(result.effects.estimate.iloc[-1], X.m.dropna().std() if numeric else 1)
     assert result.effects.rows.tolist() == [120, 120, 120, 90]
     assert result.row_effects.m.isna().sum() == 30

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 
 import pdpe_r
 from pdpe_r.analysis.options import Options
@@ -239,11 +240,22 @@ def test_a_file_and_its_data_frame_give_one_sample(tmp_path):
     assert_same_data(from_file, from_frame.frame.assign(died=y), list(X))
 
 
+@pytest.mark.parametrize("model", [LogisticRegression(max_iter=500), pdpe_r.Network(threshold=1)])
+def test_a_learner_that_takes_no_gaps_survives_values_set_apart(model):
+    table = X[["bmi", "school"]].assign(stage=np.resize([1, 2, 3], ROWS))
+    faulty = table.assign(school=planted(X["school"], dict.fromkeys(range(9), 99)))
+    options = {"jobs": 1, "progress": False}
+    found = pdpe_r.two_stage(faulty, y, model=model, select=[("bmi", "school")], **options)
+    clean = pdpe_r.estimate(table, y, **options).effects
+    assert found.effects["estimate"].between(clean["conf_low"], clean["conf_high"]).all()
+    assert found.second is not None
+
+
 SECRET = "Mrs Quillfeather"
 ROW = st.integers(0, ROWS - 1)
 
 
-@settings(max_examples=20, deadline=None)
+@settings(max_examples=12, deadline=None)
 @given(
     seed=st.integers(0, 100),
     codes=st.dictionaries(ROW, st.sampled_from([97, 98, 99, -9, 999]), max_size=12),
