@@ -16,6 +16,7 @@ from pdpe_r.data.outcome import for_horizon, possible_events
 from pdpe_r.data.questions import Question, in_or_out
 from pdpe_r.data.roles import ENOUGH_ROWS, ROWS_JUDGED, names_rows
 from pdpe_r.data.screening import are_rounded, are_whole
+from pdpe_r.runtime.dialect import option
 
 FOLLOW_UP_NAME = re.compile(
     r"(?i)\W*([a-z]_?)?time\W*(days|weeks|months|years)?\W*|t?stop|.*follow.?up.*"
@@ -23,6 +24,7 @@ FOLLOW_UP_NAME = re.compile(
     r"|(fu|os|[pdre]fs|surv|survival).?(time|days|weeks|months|years).*"
 )
 TIME_NAME = re.compile(r"(?i)time|day|week|month|year|yrs|surv|dur|^t[\W_\d]|^t$|^(fu|os|[pdre]fs)")
+EVENT_NAME = re.compile(r"(?i).*(status|event)|fustat|cens.*|cnsr|dea(d|th)|died")
 MOST_COMPARED = 500
 
 
@@ -46,6 +48,13 @@ def doubts_beside_others(
             is_few = len(column.tally[0]) <= min(MANY_LEVELS, len(rows) / 10)
             if relations.gives_away(numbers[name], events[rows], is_few):
                 yield Question(name, "gives the outcome away.", in_or_out(name))
+    if not classes and FOLLOW_UP_NAME.fullmatch(str(outcome.values.name)):
+        for name in filter(lambda name: EVENT_NAME.fullmatch(str(name)), columns):
+            text = (
+                "may say which times are censored. If so, make it the outcome, with "
+                f"{option('time', outcome.values.name)} and {option('horizon')}. Otherwise:"
+            )
+            yield Question(name, text, in_or_out(name))
     # Rows are often sorted by group, which ties the group to their numbering.
     compared = [column for column in columns.values() if not names_rows(column)]
     # A simulated outcome may be free of noise on purpose. A recorded one is rounded.

@@ -99,6 +99,11 @@ def test_a_stray_value_in_a_binary_outcome(odd):
     assert (sample.y.tolist(), "Quill" in str(error)) == (y[1:].tolist(), False)
 
 
+def test_censored_times_are_no_plain_measurement():
+    error = asked(X.assign(status=y), pd.Series(DAYS, name="futime"))
+    assert "make it the outcome, with time='futime'" in str(error)
+
+
 def test_a_code_in_a_measured_outcome():
     outcome = pd.Series([999, *random.normal(130, 15, ROWS - 1).round()], name="pressure")
     assert pasted(asked(X, outcome)) == ["missing={'pressure': [999]}", "keep=['pressure']"]
