@@ -30,7 +30,7 @@ EXTRAS = {
 CORE = (
     *("numpy", "pandas", "scipy", "numba", "scikit-learn", "pyarrow", "matplotlib"),
     *("joblib", "threadpoolctl", "filelock", "jinja2", "rich", "openpyxl"),
-    *("charset-normalizer", "clevercsv", "click"),
+    *("chardet", "clevercsv", "click"),
 )
 R_PACKAGES = dict.fromkeys(installation.ENGINE_PACKAGES, "the R engine") | {
     "ggplot2": "figures in R",

@@ -23,11 +23,11 @@ class Estimation(EstimationTables, Presented):
             name: with_models_own(getattr(self, name), getattr(own, name), name)
             for name in ("effects", "interactions", "joint", "curves")
         }
-        refitting = {k: v for k, v in own.record.items() if "refit" in k}
+        names = ("failed_refits", "refit_failures", "engine", "versions")
         return replace(
             self,
             **tables,
-            record=Record({**self.record, **refitting}),
+            record=Record({**self.record, **{name: own.record[name] for name in names}}),
             _row_effects=own._row_effects,
             _overall=self._overall and self._overall.beside(own.overall),
         )
