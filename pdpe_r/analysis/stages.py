@@ -97,7 +97,11 @@ def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
         cause = error if options.declared is None else type(error).__name__
         remark = f"The model could not be cross-validated: {cause}"
         return replace(result, remarks=(remark,)), learner, sample
-    return replace(result, quality=quality_table(sample, held_out, folds)), learner, sample
+    return (
+        replace(result, quality=quality_table(sample, held_out, folds, options.alpha)),
+        learner,
+        sample,
+    )
 
 
 def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: Options) -> TwoStage:

@@ -57,10 +57,9 @@ def _effects(
     gradients = np.stack([of_changes, of_slopes], axis=1).reshape(-1, terms.width)
     variances = ((gradients @ covariance) * gradients).sum(axis=1)
 
-    reasons = np.full(len(columns), "", object)
-    reasons[fitted.undetermined[columns]] = INFINITE
-    reasons[fitted.aliased[columns]] = REPEATED
-    reasons[np.concatenate([_small_levels(sample, terms, j) for j in reported])] = SMALL_LEVEL
+    reasons = np.concatenate([_level_reasons(sample, terms, j) for j in reported])
+    reasons[fitted.aliased[columns] & (reasons == "")] = REPEATED
+    reasons[fitted.undetermined[columns] & (reasons == "")] = INFINITE
     values = np.column_stack([changes, slopes]).ravel()
     return values, variances, np.full(len(values), float(freedom)), reasons.repeat(2)
 
@@ -73,12 +72,17 @@ def _cases(sample: Sample) -> float:
     return min(events, len(counted) - events) if sample.family.binary else events
 
 
-def _small_levels(sample: Sample, terms: Terms, j: int) -> np.ndarray:
-    if not terms.levels[j]:
-        return np.zeros(1, bool)
-    known = ~np.isnan(terms.numbers[j]) & (sample.weights > 0)
-    rows = np.bincount(terms.numbers[j][known].astype(int), minlength=terms.levels[j])
-    return np.minimum(rows[1:], rows[0]) < MIN_ROWS
+def _level_reasons(sample: Sample, terms: Terms, j: int) -> np.ndarray:
+    """For each contrast. Allowing for censoring can hide from a fit that a level has no events."""
+    reasons = np.full(max(terms.levels[j], 2), "", object)
+    if terms.levels[j]:
+        known = ~np.isnan(terms.numbers[j]) & (sample.weights > 0)
+        codes = terms.numbers[j][known].astype(int)
+        if sample.observed is not None:
+            for outcome in (sample.y, sample.observed * (1 - sample.y)):
+                reasons[np.bincount(codes, outcome[known], len(reasons)) == 0] = INFINITE
+        reasons[np.bincount(codes, minlength=len(reasons)) < MIN_ROWS] = SMALL_LEVEL
+    return np.where(reasons[1:] == "", reasons[0], reasons[1:])
 
 
 def _mean_changes(

@@ -72,10 +72,10 @@ class Report:
         return getattr(self.result, "quality", pd.DataFrame())
 
     @property
-    def methods(self) -> str:
+    def methods(self) -> list[str]:
         first = self._first
-        added = comparison_methods(first) if isinstance(first, EstimationTables) else ""
-        return " ".join(filter(None, [self.result.methods(), added]))
+        added = [comparison_methods(first)] if isinstance(first, EstimationTables) else []
+        return [self.result.methods(), *added]
 
     @property
     def cautions(self) -> list[str]:
@@ -125,7 +125,7 @@ class Report:
                 *sections.check_in_r(self.verification),
             ],
             "Data": sections.data(first, self._account),
-            "Methods": [Prose(self.methods), *self._provenance()],
+            "Methods": [*map(Prose, self.methods), *self._provenance()],
         }
         return Document(self.title or self._own_title(), self._subtitle(), numbered(contents))
 
@@ -190,7 +190,7 @@ class Report:
             "rows_in_file": account.rows or first.record["rows"],
             "rows_left_out": left_out,
             "cautions": self.cautions,
-            "methods": self.methods,
+            "methods": " ".join(self.methods),
             "command": self.source and self.source.command,
             "record": dict(first.record),
         }

@@ -43,7 +43,11 @@ def _set(block: Block) -> str:
         case Listing():
             return to_latex(block.frame, block.caption, block.notes, block.indented)
         case Picture():
-            limits = r"\linewidth" if block.figure.get_figwidth() > 6.5 else r"0.65\linewidth"
+            limits = (
+                r"\linewidth"
+                if block.figure.get_figwidth() > 6.5
+                else f"{block.figure.get_figwidth():.1f}in"
+            )
             return (
                 "\\par\\medskip\\begin{minipage}{\\linewidth}\n"
                 rf"\centerline{{\includegraphics[width={limits}, height=0.85\textheight, "

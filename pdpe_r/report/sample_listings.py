@@ -36,15 +36,16 @@ def sample_listing(result: EstimationTables) -> Listing:
     for cell in table.itertuples():
         lines.setdefault((cell.kind, cell.variable, cell.level), []).append(cell)
 
+    shares = "n (weighted %)" if sample.weighted else "n (%)"
     draft, last = ListingDraft("Characteristic"), None
     for (kind, variable, level), cells in lines.items():
         if kind == "level" and variable != last:
-            draft.add(f"{names.with_unit(variable)}, n (%)")
+            draft.add(f"{names.with_unit(variable)}, {shares}")
         last = variable
         if kind in ("values", "outcome", "time"):
             name, texts = _measurement(result, names, cells)
         else:
-            name = GAPS.get(kind, "Rows, n (%)")
+            name = GAPS.get(kind, f"Rows, {shares}")
             name = names.level(variable, level) if kind == "level" else name
             texts = [
                 f"{cell.rows:,} ({format_fixed(100 * cell.share, 1) or '–'})" for cell in cells
@@ -72,8 +73,8 @@ def _outcome_headings(result: EstimationTables) -> dict[str, str]:
     classes = {"positive": label_text(family.positive), "negative": " or ".join(rest)}
     name = names_of(result)(family.name)
     if name != family.name and classes["positive"].lower() in PLAIN_YES and len(rest) == 1:
-        classes = {"positive": "yes", "negative": "no"}
-    return OUTCOMES | {key: f"{name}: {text}" for key, text in classes.items()}
+        return OUTCOMES | {"positive": f"{name}: yes", "negative": f"{name}: no"}
+    return OUTCOMES | {key: f"{name} = {text}" for key, text in classes.items()}
 
 
 def _measurement(result: EstimationTables, names: Names, cells: list[Any]) -> tuple[str, list[str]]:
@@ -89,7 +90,7 @@ def _measurement(result: EstimationTables, names: Names, cells: list[Any]) -> tu
         decimals = decimals_for(whole.q3 - whole.q1 or whole.sd, 2)
     else:
         style, pattern, columns = "mean (SD)", "{} ({})", ("mean", "sd")
-        decimals = max(decimals_for(whole.sd, 2), int(whole.sd < 100))
+        decimals = max(decimals_for(whole.sd / 3, 2), int(whole.sd < 100))
     values = ([format_fixed(getattr(cell, c), decimals) for c in columns] for cell in cells)
     return f"{name}, {style}", [pattern.format(*each) if each[0] else "–" for each in values]
 
@@ -107,14 +108,14 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
             role = f"a level of {feature.name}"
         roles |= dict.fromkeys(feature.columns, role)
     reasons = {**result.excluded, **account.left_out}
-    is_unused = isinstance(result, EstimationTables)
-    roles |= {n: "left out" if is_unused or n in account.left_out else "not moved" for n in reasons}
+    unused = "not a feature" if isinstance(result, EstimationTables) else "not moved"
+    roles |= {name: "left out" if name in account.left_out else unused for name in reasons}
     notes = ([reasons.get(name), *account.readings_of(name)[:MOST_READINGS]] for name in roles)
     table = {
         "Column": list(map(str, roles)),
         "Label": [names.labels.get(name, "") for name in roles],
         "Read as": list(roles.values()),
-        "Missing": pd.Series([account.missing.get(name) for name in roles], dtype=object),
+        "Missing": pd.Series([account.missing.get(name) or None for name in roles], dtype=object),
         "Notes": ["; ".join(filter(None, each)) for each in notes],
     }
     return without_blank_columns(pd.DataFrame(table))

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pdpe_r.data.account import Account
-from pdpe_r.report import effect_listings, model_listings, pair_listings, sample_listings
+from pdpe_r.report import (
+    effect_listings,
+    model_listings,
+    pair_listings,
+    sample_listings,
+    subgroup_listings,
+)
 from pdpe_r.report.document import Block, Listing, Picture, Prose
 from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.explanation import Presented
@@ -64,7 +70,7 @@ def subgroups(result: Presented) -> Iterator[Block]:
         if test_scale != effect_scale:
             caption += " There, effects can differ just because baselines do."
     yield _picture(result, "subgroups", caption)
-    yield effect_listings.subgroup_listing(result)
+    yield subgroup_listings.subgroup_listing(result)
 
 
 def curves(result: Presented) -> Iterator[Block]:
@@ -74,8 +80,10 @@ def curves(result: Presented) -> Iterator[Block]:
             f"{whose} {units_of(result).noun} if every row had each value and kept its other "
             f"features{_with_intervals(result)}."
         )
+        if "withheld" in result.curves and (result.curves["withheld"] != "").any():
+            caption += " A point with no interval is not drawn."
         yield _picture(result, "curves", caption)
-        yield effect_listings.curve_listing(result)
+        yield subgroup_listings.curve_listing(result)
 
 
 def interactions(result: Presented) -> Iterator[Block]:
@@ -91,8 +99,9 @@ def interactions(result: Presented) -> Iterator[Block]:
     yield pair_listings.pair_listing(result, pairs)
     if len(within := pair_listings.flagged_in_subgroups(result)):
         yield pair_listings.pair_listing(result, within)
-    if len(result.features) > 2 and pairs["estimate"].notna().all() and not result.record["focus"]:
-        caption = "Colour shows the contrast. Only a frame marks an interaction in the data."
+    worth_a_map = pairs["flagged"].any() or not isinstance(result, EstimationTables)
+    if worth_a_map and len(pairs) > 1 and not result.record["focus"]:
+        caption = "Each pair's contrast. Only a frame marks an interaction in the data."
         yield Picture("interactions", result.overall.plot("interactions"), caption)
 
 

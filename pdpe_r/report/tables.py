@@ -20,7 +20,7 @@ from pdpe_r.results.text import format_cell
 
 WRAP_AT = 36
 # In characters: a table narrower than the first does not fill the page, and the second fills it.
-NARROW_TABLE, WIDE_TABLE = 70, 120
+NARROW_TABLE, WIDE_TABLE = 70, 125
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _FORMULA = re.compile(rf"(?!{_NUMBER}\Z)(\s*[=+\-@]|[\t\r])")
 _NUMERIC_CELL = re.compile(r"(–|[-+−<>(\[ ]*\d([-+−–\d.,%×e()\[\]±/ ]|to|of|vs)*|–/.*)?[†‡§¶]*")
@@ -62,7 +62,7 @@ class Cells:
         for at, name in enumerate(self.header):
             longest = max((len(row[at]) for row in (self.rows if at else rows)), default=1)
             cells = longest if self.numeric[at] else min(longest + 2, WRAP_AT)
-            sizes[at] = 2 + max([*(1.2 * len(word) for word in name.split()), cells])
+            sizes[at] = 3 + max([*(1.2 * len(word) for word in name.split()), cells])
         # Where the page is too narrow, text gives way first.
         if text := sizes[is_text := np.logical_not(self.numeric)].sum():
             sizes[is_text] *= np.clip(1 - (sizes.sum() - WIDE_TABLE) / text, 0.5, 1)
@@ -103,7 +103,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def latex_text(text: str) -> str:
-    return printable(text).translate(_LATEX).replace("--", "-{}-")
+    escaped = printable(text).translate(_LATEX).replace("--", "-{}-")
+    return re.sub(r"(?<= )'(?=\w)", "`", escaped)
 
 
 def to_latex(

@@ -77,7 +77,8 @@ def _add(docx: Any, file: Any, block: Block) -> None:
             scale = min(1, (PAGE[0] - 2 * MARGIN) / width, TALLEST / height)
             image = io.BytesIO(figure_bytes(block.figure, "png", dpi=300))
             file.add_picture(image, docx.shared.Inches(scale * width))
-            file.paragraphs[-1].paragraph_format.keep_with_next = True
+            layout = file.paragraphs[-1].paragraph_format
+            layout.keep_with_next, layout.space_before = True, docx.shared.Pt(12)
             _add_caption(file, block)
 
 
@@ -96,6 +97,9 @@ def _add_table(docx: Any, file: Any, listing: Listing) -> None:
     (look,) = table._tbl.xpath("w:tblPr/w:tblLook")
     for flag, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
         look.set(docx.oxml.ns.qn(f"w:{flag}"), value)
+    margins = "".join(f'<w:{side} w:w="55" w:type="dxa"/>' for side in ("left", "right"))
+    namespace = docx.oxml.ns.nsdecls("w")
+    look.addprevious(docx.oxml.parse_xml(f"<w:tblCellMar {namespace}>{margins}</w:tblCellMar>"))
     for column, share in zip(table.columns, cells.widths(), strict=True):
         column.width = inches(share * (PAGE[0] - 2 * MARGIN))
     right, style = docx.enum.text.WD_ALIGN_PARAGRAPH.RIGHT, file.styles["Table Text"].style_id

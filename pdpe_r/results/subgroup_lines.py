@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.data.labels import label_text
+from pdpe_r.data.limits import MAX_LEVELS
 from pdpe_r.inference.observed import MIN_ROWS
 from pdpe_r.inference.regression import is_linear
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation_tables import EstimationTables
+from pdpe_r.results.names import names_of
 from pdpe_r.results.text import format_fixed
 
 VALUES = ("estimate", "conf_low", "conf_high", "ratio", "ratio_low", "ratio_high")
 COLUMNS = ("number", "feature", "contrast", "overall", "label", "counts", *VALUES, "withheld")
 MOST_GROUPS = 6
-TOO_SMALL = f"the subgroup has fewer than {MIN_ROWS} rows"
 
 
 def subgroup_lines(result: EffectTables) -> pd.DataFrame:
-    """`number` is the effect's position. The feature that defines the subgroups is left out."""
+    """`number` is the effect's position. Left out are tiny subgroups, and the defining feature."""
     lines = pd.DataFrame(_lines(result), columns=COLUMNS)
     if isinstance(result, EstimationTables):
         return lines.join(result.adjusted_p_values[["p_any", "p_any_adjusted"]], on="number")
@@ -34,6 +35,12 @@ def largest_subgroups(result: EffectTables, most: int = MOST_GROUPS) -> list[Has
     sizes = result.effects.groupby("group", sort=False)["rows"].max()
     largest = sizes[sizes >= MIN_ROWS].nlargest(most).index
     return [group for group in sizes.index if group in largest]
+
+
+def group_text(result: EffectTables, group: Hashable) -> str:
+    """A number alone would not say what it is."""
+    text = label_text(group)
+    return text if isinstance(group, str) else f"{names_of(result)(result.record['by'])} = {text}"
 
 
 def counts_heading(result: EffectTables) -> str:
@@ -52,6 +59,7 @@ def _has_events(result: EffectTables) -> bool:
 def _lines(result: EffectTables) -> Iterator[dict[str, Any]]:
     overall = result.overall.effects.to_dict("records")
     by_group = result.effects.to_dict("records")
+    groups = largest_subgroups(result, MAX_LEVELS + 1)
     counts, features = _counts(result), {feature.name: feature for feature in result.features}
     for number, effect in enumerate(overall):
         feature = features[effect["feature"]]
@@ -63,13 +71,11 @@ def _lines(result: EffectTables) -> Iterator[dict[str, Any]]:
             cells = [(feature.name, level), (feature.name, feature.levels[0])]
         for row in (effect, *by_group[number :: len(overall)]):
             group, is_overall = row.get("group"), row is effect
-            shown = " vs ".join(counts[group, *cell] for cell in cells) if counts else ""
-            line = {"withheld": "", **row, "number": number, "overall": is_overall}
-            line |= {"label": "All" if is_overall else label_text(group)}
-            line |= {"counts": shown or f"{row['rows']:,}"}
-            if row["rows"] < MIN_ROWS:
-                line |= dict.fromkeys(VALUES, np.nan) | {"withheld": TOO_SMALL}
-            yield line
+            if is_overall or group in groups:
+                shown = " vs ".join(counts[group, *cell] for cell in cells) if counts else ""
+                line = {"withheld": "", **row, "number": number, "overall": is_overall}
+                line["label"] = "All" if is_overall else group_text(result, group)
+                yield line | {"counts": shown or f"{row['rows']:,}"}
 
 
 def _counts(result: EffectTables) -> dict[tuple[Hashable, ...], str]:

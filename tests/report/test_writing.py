@@ -93,8 +93,7 @@ def test_word_and_latex_hold_everything_that_the_page_does(trial):
     assert len(word.inline_shapes) == len(pictures)
     assert all((folder / name).exists() for name in re.findall(r"figures/\w+\.pdf", latex))
     assert (folder / "tables.tex").read_text("utf-8").count(r"\begin{longtable}") == len(tables)
-    assert report.methods in paragraphs
-    assert latex_text(report.methods) in latex
+    assert all(text in paragraphs and latex_text(text) in latex for text in report.methods)
 
 
 def test_an_earlier_report_and_wrong_arguments_are_refused(trial, tmp_path):
@@ -120,7 +119,7 @@ def test_the_horizon_the_weights_and_the_imputing_are_stated(tmp_path):
     report = pdpe_r.write_report(result, tmp_path / "out", time_unit="years", labels=LABELS)
     assert "risk of Death by 3 years" in report.as_text()
     for words in ("horizon of 3 years", "Sampling weights", "imputed them 2 times"):
-        assert words in report.methods
+        assert words in report.methods[0]
     sample, notes = listing(report, "The sample")
     assert list(sample.columns) == ["All", "Event", "Event-free", "Censored earlier"]
     assert sample.loc["Missing", "All"].startswith("50 (")
@@ -152,8 +151,9 @@ def test_a_withheld_interval_has_its_reason_and_no_few_rows_show_their_values(tm
     assert reason
     assert f"{table.loc['arm, yes vs no', 'Corrected'][-1]} No interval: {reason}." in notes
     assert reason in report.as_text()
-    alone = listing(report, "by area")[0].loc["3"].drop(columns="Rows")
-    assert not re.search(r"\d", "".join(alone.to_numpy().ravel()))
+    subgroups, notes = listing(report, "by area")
+    assert {"area = 1", "area = 2", "area = 3"} - set(subgroups.index) == {"area = 3"}
+    assert "Not shown: 1 subgroup of fewer than 5 rows." in notes
     assert not re.search(r"7\.6[5]|7\.7\b", text_of(report))
 
 

@@ -75,7 +75,7 @@ def test_the_subgroup_forest_draws_each_subgroup_and_their_test(estimated):
     effects = pd.concat([estimated.effects, estimated.overall.effects])
     assert drawn == pytest.approx(effects["estimate"].tolist())
     assert estimated.differences["p_any"][0] < 0.001
-    assert {"<0.001", "All", "True", "300"} <= set(labels(axes.texts))
+    assert {"<0.001", "All", "high = True", "300"} <= set(labels(axes.texts))
 
 
 def test_curves_and_calibration_draw_their_tables(estimated):

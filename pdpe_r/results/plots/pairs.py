@@ -46,7 +46,7 @@ def heat_map(result: EffectTables, most: int = 20) -> Figure:
         width, rows * (side + 0.8 * margin + 0.3) + 0.7, rows, columns, squeeze=False, sharey=True
     )
     # Contrasts that are slight beside the main effects must look slight.
-    sizes = [table["estimate"] for table in cells.values()] + [result.effects["estimate"] / 3]
+    sizes = [table["colour"] for table in cells.values()] + [result.effects["estimate"] / 3]
     limit = units.factor * np.nan_to_num(pd.concat(sizes).abs().max()) or 1
     some_tested = any(table["p_adjusted"].notna().any() for table in cells.values())
     for axes, (title, table) in zip(grid.flat, cells.items(), strict=False):
@@ -69,7 +69,11 @@ def heat_map(result: EffectTables, most: int = 20) -> Figure:
 def _one_cell_a_pair(table: pd.DataFrame) -> pd.DataFrame:
     """Of a many-level pair's contrasts, the largest."""
     if "withheld" in table:
-        table = table.assign(estimate=table["estimate"].where(table["withheld"] == ""))
+        estimate = table["estimate"].where(table["withheld"] == "")
+        # A corrected contrast is noisy, and colour would lend chance the look of a finding.
+        table = table.assign(estimate=estimate, colour=estimate * table["flagged"])
+    else:
+        table = table.assign(colour=table["estimate"])
     by_size = table.sort_values("estimate", key=abs, ascending=False, kind="stable")
     return by_size.drop_duplicates(["feature_1", "feature_2"])
 
@@ -96,7 +100,7 @@ def _draw_pairs(
     values = np.full((len(names) - 1,) * 2, np.nan)
     for pair in table[table["feature_1"].isin(names) & table["feature_2"].isin(names)].itertuples():
         x, y = sorted((position[pair.feature_1], position[pair.feature_2]))
-        values[y - 1, x] = value = units.factor * pair.estimate
+        values[y - 1, x] = value = units.factor * pair.colour
         if pair.flagged:
             corner = (x - 0.46, y - 1.46)
             axes.add_patch(Rectangle(corner, 0.92, 0.92, fill=False, color="black", linewidth=2))
@@ -123,6 +127,8 @@ def _pair_key(result: EffectTables, shown: int, total: int, groups: int) -> str:
         lines[0] += "  † Not tested." * bool(table["p_adjusted"].isna().any())
     cuts = [f"{shown} of {total:,} features"] * (shown < total) + groups_left_out(result, groups)
     lines += [f"Shown: {' and '.join(cuts)}."] * bool(cuts)
+    if "withheld" in table:
+        lines.append("Only interactions are coloured. A white cell has no estimate.")
     if any(feature.kind == "categorical" for feature in result.features):
         lines.append("A feature with several levels shows its largest contrast.")
     return "\n".join(lines)
