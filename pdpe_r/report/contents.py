@@ -140,10 +140,12 @@ class Report:
 
     def _subtitle(self) -> str:
         first, settings = self._first, self._first.record
-        parts = [counted(settings["rows"], "row")]
-        parts[0] += f" of {self.source.name}" if self.source else ""
-        parts[0] += f" in {settings['clusters']:,} clusters" if settings["clusters"] else ""
-        parts[0] += ", with sampling weights" * settings["weighted"]
+        rows = counted(settings["rows"], "row")
+        if self._account.rows_left_out:
+            rows = f"{settings['rows']:,} of the {self._account.rows:,} rows"
+        rows += f" in {self.source.name}" if self.source else ""
+        rows += f", in {settings['clusters']:,} clusters" if settings["clusters"] else ""
+        parts = [rows + ", with sampling weights" * settings["weighted"]]
         if not isinstance(first, EstimationTables):
             return f"{capital(settings['model'])}, explained on {parts[0]}"
         if pd.notna(events := first.counts["events"].iloc[0]):
@@ -179,7 +181,6 @@ class Report:
 
     def as_json(self) -> str:
         first, account = self._first, self._account
-        left_out = sample_listings.rows_left_out(first, account)
         columns = sample_listings.columns_table(first, account).rename(columns=str.lower)
         document = {
             "format": "pdpe-r explain",
@@ -188,7 +189,7 @@ class Report:
             **{name: _records(table) for name, table in self.data.items()},
             "columns": _records(columns),
             "rows_in_file": account.rows or first.record["rows"],
-            "rows_left_out": left_out,
+            "rows_left_out": account.rows_left_out,
             "cautions": self.cautions,
             "methods": " ".join(self.methods),
             "command": self.source and self.source.command,

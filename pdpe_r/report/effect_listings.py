@@ -45,8 +45,8 @@ def side_by_side(result: EstimationTables) -> Listing:
         "Crude: the feature alone. Regression: all features in a "
         f"{result.sample.family.regression}, with no curves or products. Corrected, the estimate "
         "to report: allows for curves and interactions, and for the model's shrinkage. The p-value "
-        "is the corrected effect's, not adjusted for the number of features. Model's own: before "
-        "the correction.",
+        "is the corrected effect's, not adjusted for the number of features. Model's own: the "
+        "fitted model's effect, with no correction.",
         "Its interval is from refitting the model." * ("model_conf_low" in effects),
         "Share: of all absolute effects." * bool(effects["relative"].notna().any()),
         f"The step takes over {MUCH_EXTRAPOLATION:.0%} of rows outside the observed range of "
@@ -56,7 +56,10 @@ def side_by_side(result: EstimationTables) -> Listing:
 
 def ratios_side_by_side(result: EstimationTables) -> Listing:
     is_odds, draft = result.sample.family.binary, ListingDraft("Feature")
-    column, kind = ("odds_ratio", "odds ratio") if is_odds else ("ratio", units_of(result).ratio)
+    column = "odds_ratio" if is_odds else "ratio"
+    kind = (
+        "odds ratios" if is_odds else "ratios" if result.sample.exposure is None else "rate ratios"
+    )
     lines = [
         {
             name: draft.marked(ratio_cell(row, column), row.withheld)
@@ -66,7 +69,7 @@ def ratios_side_by_side(result: EstimationTables) -> Listing:
     ]
     _add_by_feature(draft, result, lines)
     return draft.finish(
-        f"The same effects as {kind}s, with {interval_name(result)}",
+        f"The same effects as {kind}, with {interval_name(result)}",
         "The regression's odds ratio holds the other features fixed. The corrected one compares "
         "two adjusted risks in the whole population, and so tends to lie nearer 1 even where "
         "nothing confounds." * is_odds,
@@ -158,9 +161,9 @@ def model_effects(result: EffectTables, caption: str) -> Listing:
     _add_by_feature(draft, result, lines)
     return draft.finish(
         caption,
-        "Before and after: the mean prediction. Share: of all absolute effects. Mean size: the "
-        "rows' effects averaged without their signs. Out of range: rows that the move takes "
-        "outside the observed values.",
+        "Before and after: the mean prediction. Share (relative): of all absolute effects. Mean "
+        "size (mean_absolute): the rows' effects averaged without their signs. Out of range "
+        "(extrapolated): rows that the move takes outside the observed values.",
     )
 
 

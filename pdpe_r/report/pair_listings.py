@@ -14,7 +14,7 @@ MOST_UNFLAGGED, MOST_LINES = 5, 200
 
 
 def pair_listing(result: EffectTables, pairs: pd.DataFrame) -> Listing:
-    """Every contrast of each flagged pair, and the largest of the best supported others."""
+    """Each flagged pair, and the best supported of the others."""
     units, names, draft = units_of(result), names_of(result), ListingDraft("Effect of")
     test_scale, effect_scale = scales(result)
     interval = f" ({interval_name(result)})" * ("conf_low" in pairs)
@@ -51,9 +51,10 @@ def _keys(pairs: pd.DataFrame) -> list[str]:
 
 
 def _worth_showing(pairs: pd.DataFrame) -> pd.DataFrame:
-    rest = pairs[~pairs["flagged"]].sort_values("estimate", key=abs, ascending=False, kind="stable")
-    if "withheld" in rest:
-        rest = rest.sort_values("withheld", kind="stable")
-    rest = rest.drop_duplicates(_keys(pairs)).sort_values("p_value", kind="stable")
+    keys, rest = _keys(pairs), pairs[~pairs["flagged"]]
+    ranked = rest.sort_values("estimate", key=abs, ascending=False, kind="stable")
+    best = ranked.sort_values("p_value", kind="stable")[keys].drop_duplicates().head(MOST_UNFLAGGED)
+    # A pair's contrasts come in their own order: its largest alone would overstate it.
+    others = best.merge(rest, on=keys).groupby(keys, sort=False).head(MOST_UNFLAGGED)
     flagged = pairs[pairs["flagged"]].sort_values("p_value", kind="stable")
-    return pd.concat([flagged, rest.head(MOST_UNFLAGGED)]).head(MOST_LINES)
+    return pd.concat([flagged, others]).head(MOST_LINES)

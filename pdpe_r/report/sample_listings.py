@@ -58,6 +58,7 @@ def sample_listing(result: EstimationTables) -> Listing:
     return draft.finish(
         f"The sample, by {names(sample.family.name)}{horizon or ''}",
         "Counts are of rows; percentages, means and quartiles are weighted." * sample.weighted,
+        "Rows of weight 0 are not counted." * (not sample.weights.all()),
         "Values are as observed, with none imputed. A level's percentage is of the known values."
         * bool(has_gaps),
         "IQR, interquartile range." * bool(table["skewed"][measured].any()),
@@ -122,16 +123,6 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
 
 
 def rows_table(result: EffectTables, account: Account) -> pd.DataFrame:
-    left_out = {
-        f"Left out: {reason}": count for reason, count in rows_left_out(result, account).items()
-    }
-    used = result.record["rows"]
-    counts = {"Given": used + sum(left_out.values()), **left_out, "Used": used}
+    left_out = {f"Left out: {reason}": count for reason, count in account.rows_left_out.items()}
+    counts = {"Given": account.rows, **left_out, "Used": result.record["rows"]}
     return pd.DataFrame({"Rows": list(counts), "Count": list(counts.values())})
-
-
-def rows_left_out(result: EffectTables, account: Account) -> dict[str, int]:
-    complete = result.record.get("study_design", {}).get("complete_rows")
-    return account.rows_left_out | (
-        {"a value is missing": complete["left_out"]} if complete else {}
-    )

@@ -163,7 +163,7 @@ def data(result: Presented, account: Account) -> Iterator[Block]:
     note = "A number in brackets counts the rows that were read so."
     columns = sample_listings.columns_table(result, account)
     yield Listing("How each column was read", columns, [note] * bool(account.readings))
-    if sample_listings.rows_left_out(result, account):
+    if account.rows_left_out:
         yield Listing("Rows used", sample_listings.rows_table(result, account))
 
 

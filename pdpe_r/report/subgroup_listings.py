@@ -20,6 +20,7 @@ from pdpe_r.results.text import (
     counted,
     format_number,
     with_interval,
+    with_minus,
 )
 from pdpe_r.results.units import capital, interval_name, units_of
 from pdpe_r.results.wording import ADJUSTMENTS
@@ -80,7 +81,11 @@ def curve_listing(result: EffectTables) -> Listing:
         name, value = points[0].feature, points[0].value
         if name != last:
             draft.add(names.with_unit(last := name))
-        text = names.level(name, value) if names.features[name].levels else format_number(value, 6)
+        text = (
+            names.level(name, value)
+            if names.features[name].levels
+            else with_minus(format_number(value, 6))
+        )
         draft.add(text, dict(zip(columns, map(cell, points), strict=True)), indent=True)
     interval = f", with {interval_name(result)}" * bool(curves["conf_low"].notna().any())
     is_cut = bool(groups) and len(groups) < result.curves["group"].nunique()

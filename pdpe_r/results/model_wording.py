@@ -50,6 +50,8 @@ def notes(result: EffectTables) -> Iterator[str]:
         )
     yield from wording.exclusions(result, "Not moved")
     yield from caveats(result)
+    if result.output == "probability" and result.overall.effects["estimate_logit"].isna().any():
+        yield "The model predicts probabilities of exactly 0 or 1, so estimate_logit is undefined."
 
 
 def caveats(result: EffectTables) -> Iterator[str]:
@@ -79,8 +81,6 @@ def caveats(result: EffectTables) -> Iterator[str]:
     for applies, remark in remarks:
         if applies.any():
             yield remark.format(quoted(effects.loc[applies, "feature"].unique()))
-    if result.output == "probability" and effects["estimate_logit"].isna().any():
-        yield "The model predicts probabilities of exactly 0 or 1, so estimate_logit is undefined."
 
 
 def methods(result: EffectTables) -> str:

@@ -60,10 +60,12 @@ def units_of(result: EffectTables, *, of_outcome: bool = False) -> Units:
     effects, words = result.overall.effects, quantity(result)
     sizes = effects["estimate"][effects["conf_low"].notna() | effects["conf_low"].isna().all()]
     largest = np.nan_to_num(sizes.abs().max())
+    # Two figures of a typical interval's width are all that the data give.
+    shown = max(largest, 10 * (effects["conf_high"] - effects["conf_low"]).fillna(0).median())
     if result.record["scale"] == "log-odds":
         if of_outcome:
             return Units(100, 1, "risk", words.replace("log-odds", "probability", 1), "", True)
-        return Units(1, decimals_for(largest), "log-odds", words, "in log-odds")
+        return Units(1, decimals_for(shown), "log-odds", words, "in log-odds")
     if result.output == "probability":
         # Tenths of a point say enough, unless the outcome is rare.
         is_common = largest >= 0.02 or effects["mean_before"].max() >= 0.05
@@ -71,13 +73,13 @@ def units_of(result: EffectTables, *, of_outcome: bool = False) -> Units:
         return Units(100, decimals, "risk", words, "percentage points", in_percent=True)
     if isinstance(result, EstimationTables) and isinstance(result.sample.family, Count):
         if result.sample.exposure is not None:
-            return _rate_units(result, largest)
-        return Units(1, decimals_for(largest), "mean", words, "events")
+            return _rate_units(result, shown)
+        return Units(1, decimals_for(shown), "mean", words, "events")
     unit = names_of(result).units.get(result.record["outcome"])
-    return Units(1, decimals_for(largest), "mean", words, unit or f"in {words}")
+    return Units(1, decimals_for(shown), "mean", words, unit or f"in {words}")
 
 
-def _rate_units(result: EstimationTables, largest: float) -> Units:
+def _rate_units(result: EstimationTables, size: float) -> Units:
     sample, unit = result.sample, result.record.get("time_unit")
     assert sample.exposure is not None
     rate = np.average(sample.y / sample.exposure, weights=sample.weights * sample.exposure)
@@ -86,7 +88,7 @@ def _rate_units(result: EstimationTables, largest: float) -> Units:
     if factor == 1:
         per = f"person-{unit.removesuffix('s')}" if unit else "unit of person-time"
     words = f"rate of {names_of(result)(sample.family.name)} per {per}"
-    return Units(factor, decimals_for(factor * largest), "rate", words, f"per {per}")
+    return Units(factor, decimals_for(factor * size), "rate", words, f"per {per}")
 
 
 def interval_name(result: EffectTables) -> str:
