@@ -123,6 +123,7 @@ class Options:
             "focus": as_names(self.focus),
             "labels": by_name(self.labels, "labels"),
             "by": sample.by and sample.by.name,
+            "roles": self.roles,
             "weighted": sample.weighted,
             "clusters": sample.cluster_count,
             "horizon": self.horizon,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARKS = "†‡§¶"
-Line = Mapping[str, object]
+Line = Mapping[str, str]
 
 
 @dataclass(frozen=True)

@@ -85,8 +85,8 @@ def adjusted_means(result: EstimationTables) -> Listing:
     adjusted = [units.in_heading(f"Adjusted {units.noun}"), capital(units.ratio)]
     adjusted = [f"{heading} ({ci})" for heading in adjusted]
 
-    def counted_at(*key: object) -> dict[str, str]:
-        count = counts[key]
+    def counted_at(name: object, level: object) -> dict[str, str]:
+        count = counts[name, level]
         time = format_fixed(count.time, 0 if count.time >= 100 else 1)
         texts = events_over_rows(result, count), time, own.mean(count.mean) or "–"
         return dict(zip(observed, texts, strict=True))

@@ -111,6 +111,8 @@ def columns_table(result: EffectTables, account: Account) -> pd.DataFrame:
     reasons = {**result.excluded, **account.left_out}
     unused = "not a feature" if isinstance(result, EstimationTables) else "not moved"
     roles |= {name: "left out" if name in account.left_out else unused for name in reasons}
+    for name, role in result.record["roles"].items():
+        roles[name], reasons[name] = role, ""
     notes = ([reasons.get(name), *account.readings_of(name)[:MOST_READINGS]] for name in roles)
     table = {
         "Column": list(map(str, roles)),

@@ -17,9 +17,10 @@ from pdpe_r.report.document import Block, Listing, Picture, Prose
 from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.explanation import Presented
 from pdpe_r.results.names import names_of
+from pdpe_r.results.sample_tables import imputed_groups
 from pdpe_r.results.stages import TwoStage
 from pdpe_r.results.subgroup_lines import subgroup_lines
-from pdpe_r.results.text import format_number
+from pdpe_r.results.text import counted, format_number
 from pdpe_r.results.units import interval_name, units_of
 from pdpe_r.results.wording import scales, two_scales
 
@@ -69,6 +70,9 @@ def subgroups(result: Presented) -> Iterator[Block]:
         )
         if test_scale != effect_scale:
             caption += " There, effects can differ just because baselines do."
+        if unknown := int(imputed_groups(result.sample, result.cohort.imputed).sum()):
+            rows = f"{counted(unknown, 'row')} whose subgroup was imputed"
+            caption += f" The effects, but not the counts, include {rows}."
     yield _picture(result, "subgroups", caption)
     yield subgroup_listings.subgroup_listing(result)
 
@@ -100,7 +104,11 @@ def interactions(result: Presented) -> Iterator[Block]:
     if len(within := pair_listings.flagged_in_subgroups(result)):
         yield pair_listings.pair_listing(result, within)
     worth_a_map = pairs["flagged"].any() or not isinstance(result, EstimationTables)
-    if worth_a_map and len(pairs) > 1 and not result.record["focus"]:
+    if (
+        worth_a_map
+        and pairs["estimate"].count() > max(1, len(pairs) / 2)
+        and not result.record["focus"]
+    ):
         caption = "Each pair's contrast. Only a frame marks an interaction in the data."
         yield Picture("interactions", result.overall.plot("interactions"), caption)
 

@@ -8,7 +8,7 @@ import operator
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,8 @@ from pdpe_r.data.labels import printable
 from pdpe_r.results.text import format_cell
 
 WRAP_AT = 36
-# In characters: a table narrower than the first does not fill the page, and the second fills it.
-NARROW_TABLE, WIDE_TABLE = 70, 125
+# In digits: a table narrower than the first does not fill the page, and the second fills it.
+NARROW_TABLE, WIDE_TABLE = 70, 115
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _FORMULA = re.compile(rf"(?!{_NUMBER}\Z)(\s*[=+\-@]|[\t\r])")
 _NUMERIC_CELL = re.compile(r"(–|[-+−<>(\[ ]*\d([-+−–\d.,%×e()\[\]±/ ]|to|of|vs)*|–/.*)?[†‡§¶]*")
@@ -55,18 +55,29 @@ class Cells:
     # For each row, the columns that its first cell takes: a heading runs over blank ones.
     spans: list[int]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether its numbers leave the text no room, unless they wrap."""
+        columns = compress(zip(*self.rows, strict=True), self.numeric)
+        return sum(3 + max(map(len, cells)) for cells in columns) > WIDE_TABLE - 10
+
     def widths(self) -> list[float]:
         """Each column's share of the page. Headings and long text may wrap; numbers may not."""
         rows = [row for row, span in zip(self.rows, self.spans, strict=True) if span == 1]
         sizes = np.zeros(len(self.header))
         for at, name in enumerate(self.header):
-            longest = max((len(row[at]) for row in (self.rows if at else rows)), default=1)
+            longest = max((_length(row[at]) for row in (self.rows if at else rows)), default=1)
             cells = longest if self.numeric[at] else min(longest + 2, WRAP_AT)
             sizes[at] = 3 + max([*(1.2 * len(word) for word in name.split()), cells])
-        # Where the page is too narrow, text gives way first.
-        if text := sizes[is_text := np.logical_not(self.numeric)].sum():
-            sizes[is_text] *= np.clip(1 - (sizes.sum() - WIDE_TABLE) / text, 0.5, 1)
+        # Where the page is too narrow, long text gives way first.
+        spare = np.where(self.numeric, 0, (sizes - WRAP_AT / 2).clip(0))
+        sizes -= spare * np.clip((sizes.sum() - WIDE_TABLE) / (spare.sum() or 1), 0, 1)
         return (sizes / max(sizes.sum(), NARROW_TABLE)).tolist()
+
+
+def _length(text: str) -> float:
+    """In the width of a digit."""
+    return len(text) - 0.4 * sum(map(text.count, " .,()"))
 
 
 def as_cells(frame: pd.DataFrame, indented: Collection[int] = ()) -> Cells:
@@ -119,7 +130,7 @@ def to_latex(
 
     widths, rows = cells.widths(), []
     for number, (row, span) in enumerate(zip(cells.rows, cells.spans, strict=True)):
-        first = r"\quad " * (number in indented) + latex_text(row[0])
+        first = r"\leftskip1em\relax " * (number in indented) + latex_text(row[0])
         line = " & ".join(
             [across(first, span) if span > 1 else first, *map(latex_text, row[span:])]
         )
@@ -140,7 +151,7 @@ def to_latex(
         *(r"\toprule", header, r"\midrule", r"\endhead"),
         *rows,
         r"\bottomrule",
-        *(across(rf"\scriptsize {latex_text(note)}", len(widths)) + r" \\" for note in notes),
+        *(across(rf"\scriptsize {latex_text(note)}", len(widths)) + r" \\*" for note in notes),
         r"\end{longtable}}",
     ]
     return "\n".join(lines) + "\n"

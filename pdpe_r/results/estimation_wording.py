@@ -14,7 +14,7 @@ from pdpe_r.results.text import listed
 from pdpe_r.results.wording import MOST_ROWS, paragraph, quantity, text_table
 
 INTERVAL = ["estimate", "conf_low", "conf_high"]
-MOST_ADJUSTERS = 30
+MOST_NAMED = 30
 
 
 def summary(result: EstimationTables) -> str:
@@ -71,10 +71,11 @@ def caveats(result: EstimationTables) -> Iterator[str]:
 
 def methods(result: EstimationTables) -> str:
     settings, names = result.record, names_of(result)
+    reported = listed(list(map(names, settings["focus"])), most=MOST_NAMED) or "each feature"
     sentences = [
-        "We estimated each feature's Pseudo Datasets Perturbation Effect "
-        f"(PDPE; {wording.PAPER}), using pdpe_r {settings['versions']['pdpe_r']}: the mean change "
-        f"in the {quantity(result)} when that feature is moved and all others stay as observed.",
+        f"We estimated the Pseudo Datasets Perturbation Effect (PDPE; {wording.PAPER}) of "
+        f"{reported}, using pdpe_r {settings['versions']['pdpe_r']}: the mean change in the "
+        f"{quantity(result)} when a feature is moved and all others stay as observed.",
         *wording.moves(result),
         *study_design.methods(_design(result)),
         f"The outcome of the {settings['rows']:,} rows was modelled by {settings['model']}, "
@@ -88,7 +89,7 @@ def methods(result: EstimationTables) -> str:
         sentences.append(f"Folds and variances allowed for the {settings['clusters']:,} clusters.")
     if settings["focus"]:
         others = [names(f.name) for f in result.features if f.name not in settings["focus"]]
-        sentences += [f"We adjusted for {listed(others, most=MOST_ADJUSTERS)}."] * bool(others)
+        sentences += [f"We adjusted for {listed(others, most=MOST_NAMED)}."] * bool(others)
     if settings["by"]:
         sentences.append(
             f"Effects were also estimated within each level of {names(settings['by'])}, and "

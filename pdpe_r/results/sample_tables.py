@@ -10,7 +10,7 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.family import Censored, Count
 from pdpe_r.data.features import Feature
 from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT
-from pdpe_r.data.sample import Sample
+from pdpe_r.data.sample import MISSING_GROUP, Sample
 from pdpe_r.inference.observed import MIN_ROWS, group_means
 
 # By feature, the rows whose value was imputed.
@@ -60,7 +60,11 @@ def outcome_groups(sample: Sample) -> dict[str, np.ndarray]:
 def level_counts(sample: Sample, features: Sequence[Feature], imputed: Imputed) -> pd.DataFrame:
     """`group` is None over all rows, `feature` for a whole group, and `level` for unknown ones."""
     splits: list[tuple[Sequence[Hashable], Integers]] = [([None], np.zeros(len(sample.y), int))]
-    splits += [(sample.by.labels, sample.by.codes)] if sample.by else []
+    if by := sample.by:
+        # A row whose subgroup was imputed goes to a further one, which is not reported.
+        splits.append(
+            (by.labels, np.where(imputed_groups(sample, imputed), len(by.labels), by.codes))
+        )
     lines = []
     for groups, codes in splits:
         lines += _counts(sample, codes, [{"group": group} for group in groups])
@@ -78,6 +82,14 @@ def level_counts(sample: Sample, features: Sequence[Feature], imputed: Imputed) 
     return _table(lines, (*names, "rows", "events", "time", "mean"), names)
 
 
+def imputed_groups(sample: Sample, imputed: Imputed) -> np.ndarray:
+    """The rows whose subgroup is not known, but imputed."""
+    by = sample.by
+    if by is None or MISSING_GROUP in by.labels:
+        return np.zeros(len(sample.y), bool)
+    return {str(name): rows for name, rows in imputed.items()}.get(by.name, by.codes < 0)
+
+
 def _table(
     lines: list[dict[str, Any]], columns: Sequence[str], names: Sequence[str]
 ) -> pd.DataFrame:
@@ -87,12 +99,14 @@ def _table(
 
 
 def _counts(sample: Sample, codes: Integers, cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    def total(values: Any) -> Floats:
-        return np.bincount(codes, values * (sample.weights > 0), len(cells))
+    count = max(len(cells), codes.max() + 1)
 
-    columns = {"rows": total(1).astype(int), "mean": group_means(sample, codes, len(cells)).values}
+    def total(values: Any) -> Floats:
+        return np.bincount(codes, values * (sample.weights > 0), count)
+
+    columns = {"rows": total(1).astype(int), "mean": group_means(sample, codes, count).values}
     # The count or the time of a few rows is nearly one row's own.
-    shown = np.where(columns["rows"] < MIN_ROWS, np.nan, 1)
+    shown = np.where((columns["rows"] < MIN_ROWS) & (columns["rows"] > 0), np.nan, 1)
     if sample.family.binary or isinstance(sample.family, Count):
         columns["events"] = total(sample.y) * shown
     if sample.exposure is not None:

@@ -11,7 +11,7 @@ from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import label_text
 from pdpe_r.data.sample import Sample, effective_rows
 from pdpe_r.inference.cohort import Cohort
-from pdpe_r.results.text import format_number
+from pdpe_r.results.text import decimals_for
 from pdpe_r.runtime.dialect import option
 
 Facts = Mapping[str, Any]
@@ -69,7 +69,11 @@ def methods(design: Facts) -> Iterator[str]:
         yield from _censoring_methods(censoring)
     if counts := design.get("counts"):
         unit = f"person-{unit}" if (unit := counts.get("time_unit")) else "units of person-time"
-        time = "" if counts["time"] is None else f" in {format_number(counts['time'], 4)} {unit}"
+        time = (
+            ""
+            if counts["time"] is None
+            else f" in {counts['time']:,.{decimals_for(counts['time'])}f} {unit}"
+        )
         offset = ", with log person-time as an offset" * (counts["time"] is not None)
         yield (
             f"The outcome was a count ({counts['total']:,} in all{time}), modelled on the log "

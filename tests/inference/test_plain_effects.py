@@ -174,3 +174,11 @@ def test_imputed_values_are_pooled_in_effects_and_absent_from_the_samples_tables
     assert lines.query("kind == 'missing'")["rows"].tolist() == [gaps.sum()] * 2
     sites = result.counts.query("feature == 'site'")
     assert sites["rows"].tolist() == [*X["site"].value_counts().sort_index(), gaps.sum()]
+
+
+def test_a_subgroup_counts_no_row_that_was_imputed_into_it(table):
+    X = table[FEATURES].assign(site=table["site"].mask(table.index < 100))
+    counts = estimate(X, table["died"], by="site", imputations=2, **OPTIONS).counts
+    whole = counts[counts["feature"].isna() & counts["group"].notna()]
+    expected = table["died"].groupby(X["site"]).agg(["sum", "size"])
+    assert whole[["events", "rows"]].to_numpy().tolist() == expected.to_numpy().tolist()

@@ -12,9 +12,10 @@ from pdpe_r.data.features import Feature
 from pdpe_r.data.labels import label_text
 from pdpe_r.errors import InputError
 from pdpe_r.results.effect_tables import EffectTables
+from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.names import names_of
 from pdpe_r.results.plots import parts
-from pdpe_r.results.style import GREY, GRID, INK, MARKERS, PALETTE, as_text, new_figure
+from pdpe_r.results.style import GRID, INK, MARKERS, PALETTE, as_text, new_figure
 from pdpe_r.results.subgroup_lines import largest_subgroups
 from pdpe_r.results.units import capital, units_of
 from pdpe_r.runtime.dialect import option
@@ -47,11 +48,13 @@ def curve_plot(result: EffectTables, most: int = 12) -> Figure:
         axes.grid(axis="y", color=GRID)
     for axes in grid.flat[len(shown) :]:
         axes.set_visible(False)
-    heading = as_text(units.in_heading(capital(units.quantity)), 120)
-    figure.supylabel(fill(heading, 36 * rows), fontsize=9.5, color=INK, ma="center")
+    whose = "Adjusted" if isinstance(result, EstimationTables) else "Predicted"
+    for axes in grid[:, 0]:
+        axes.set_ylabel(units.in_heading(f"{whose} {units.noun}"))
     cuts = [f"{len(shown)} of {len(asked):,} curves"] * (len(shown) < len(asked))
-    if cuts := cuts + parts.groups_left_out(result, len(groups)):
-        figure.suptitle("; ".join(cuts), fontsize=9, color=GREY)
+    cuts += parts.groups_left_out(result, len(groups))
+    title = "; ".join([as_text(capital(units.quantity), 120), *cuts])
+    figure.suptitle(fill(title, 65), fontsize=9.5, color=INK)
     if handles:
         parts.add_legend(figure, list(handles.values()), list(handles))
     return figure
