@@ -59,7 +59,7 @@ class Cells:
     def is_wide(self) -> bool:
         """Whether its numbers leave the text no room, unless they wrap."""
         columns = compress(zip(*self.rows, strict=True), self.numeric)
-        return sum(3 + max(map(len, cells)) for cells in columns) > WIDE_TABLE - 10
+        return sum(3 + max(map(len, cells)) for cells in columns) > WIDE_TABLE - WRAP_AT / 2
 
     def widths(self) -> list[float]:
         """Each column's share of the page. Headings and long text may wrap; numbers may not."""
@@ -77,7 +77,7 @@ class Cells:
 
 def _length(text: str) -> float:
     """In the width of a digit."""
-    return len(text) - 0.4 * sum(map(text.count, " .,()"))
+    return len(text) - 0.4 * (sum(map(text.count, " .,()")) - sum(map(text.count, "+−<")))
 
 
 def as_cells(frame: pd.DataFrame, indented: Collection[int] = ()) -> Cells:
@@ -115,7 +115,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def latex_text(text: str) -> str:
     escaped = printable(text).translate(_LATEX).replace("--", "-{}-")
-    return re.sub(r"(?<= )'(?=\w)", "`", escaped)
+    # An opening quote, and an interval that stays on one line.
+    return re.sub(r"(?<=\d) to (?=[+$\d])", "~to~", re.sub(r"(?<= )'(?=\w)", "`", escaped))
 
 
 def to_latex(
@@ -144,7 +145,8 @@ def to_latex(
     )
     lines = [
         r"% \usepackage{array, booktabs, longtable}",
-        r"{\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
+        r"{\scriptsize" if cells.is_wide else r"{\footnotesize",
+        r"\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
         rf"\begin{{longtable}}{{{alignment}}}",
         rf"\caption{{{latex_text(caption)}}} \\",
         *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
