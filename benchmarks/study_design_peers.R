@@ -1,8 +1,11 @@
 # Public cohorts from the survival package, and what R's own tools make of such data.
 
 rotterdam_cohort <- function() {
-  columns <- c("year", "age", "size", "grade", "nodes", "pgr", "hormon", "chemo", "dtime", "death")
-  survival::rotterdam[columns]
+  data <- survival::rotterdam
+  # On their own scales these two are far from linear, which the Cox model would not survive.
+  data[c("log_nodes", "log_pgr")] <- log1p(data[c("nodes", "pgr")])
+  features <- c("year", "age", "size", "grade", "log_nodes", "log_pgr", "hormon", "chemo")
+  data[c(features, "dtime", "death")]
 }
 
 # Progression to a plasma cell malignancy (1) competes with death (2).
@@ -25,11 +28,9 @@ wilms_cohort <- function() {
 
 pbc_cohort <- function() {
   data <- survival::pbc
-  data.frame(
-    age = data$age, albumin = data$albumin, log_bili = log(data$bili),
-    log_copper = log(data$copper), log_chol = log(data$chol), hepato = factor(data$hepato),
-    died = as.numeric(data$status == 2)
-  )
+  measured <- cbind(data[c("age", "albumin")], log(data[c("bili", "copper", "chol")]))
+  # Standardised, so that marginaleffects' step of 1 is one SD.
+  data.frame(scale(measured), hepato = factor(data$hepato), died = as.numeric(data$status == 2))
 }
 
 # riskRegression's average effect of each level of each factor in `effects`.

@@ -75,7 +75,7 @@ class Binary(Family):
 
     @property
     def quantity(self) -> str:
-        return f"probability of {self.name} = {self.positive}"
+        return f"probability of {self.name} = {label_text(self.positive)}"
 
     def numbers(self, labels: pd.Series) -> Floats:
         return labels.isin([self.positive, *self.merged]).to_numpy(dtype=float)
@@ -111,7 +111,7 @@ class Censored(Binary):
 
     @property
     def quantity(self) -> str:
-        return f"risk of {self.name} = {self.positive} by time {self.horizon:g}"
+        return f"risk of {self.name} = {label_text(self.positive)} by time {self.horizon:g}"
 
     def coded(self, labels: pd.Series, y: Floats) -> pd.Series:
         return self._two_classes(labels, y)
