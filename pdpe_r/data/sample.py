@@ -200,7 +200,7 @@ def effective_rows(weights: Floats) -> int:
 def _read_subgroups(given: Any, frame: pd.DataFrame) -> Subgroups:
     column = column_or_values(given, frame, "by")
     codes, distinct = pd.factorize(column)
-    check_limit(len(distinct), MAX_LEVELS, "subgroups", "Group the values first, as with pd.cut.")
+    check_limit(len(distinct), MAX_LEVELS, "subgroups", "Group the values first.")
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     ordered = list(distinct.sort_values()) if is_categorical else in_order(distinct)
     labels = [label if isinstance(label, int | float) else label_text(label) for label in ordered]

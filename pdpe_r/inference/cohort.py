@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.adapters.learner import Learner
-from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import whole_number
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.estimands import Questions
@@ -25,7 +24,6 @@ from pdpe_r.runtime.scheduling import Workers
 
 # By default there is an imputation for each percent of rows that are incomplete, within these.
 IMPUTATIONS, MAX_IMPUTATIONS = (5, 20), 1000
-MIN_COMPLETE_ROWS = 10
 # Completed tables are kept up to this many cells in all. Larger ones are built at each use.
 KEPT_CELLS = 5_000_000
 
@@ -37,7 +35,6 @@ class Cohort:
     # By feature, the rows of `sample` whose value is imputed.
     imputed: dict[Hashable, np.ndarray]
     was_stacked: bool = False
-    rows_left_out: int = 0
 
     @cached_property
     def sample(self) -> Sample:
@@ -86,6 +83,7 @@ def prepare_cohort(
     seed: int = 0,
     progress: bool | None = None,
 ) -> Cohort:
+    """Under `complete_rows` the others are gone already. It is here to be checked."""
     if imputations is not None:
         imputations = whole_number(imputations, option("imputations"), 2, MAX_IMPUTATIONS)
     if complete_rows and imputations:
@@ -97,31 +95,14 @@ def prepare_cohort(
                 f"The table is a stack of imputations already, so {name} cannot apply."
             )
         return _from_stack(sample, seed)
-    rows = len(sample.y)
-    if complete_rows:
-        sample = _complete(sample)
     check_follow_up(sample)
     if not (gaps := sample.gaps()):
-        return Cohort([partial(replace, sample)], {}, rows_left_out=rows - len(sample.y))
+        return Cohort([partial(replace, sample)], {})
     percent = 100 * np.logical_or.reduce(list(gaps.values())).mean()
     count = imputations or int(np.clip(np.ceil(percent), *IMPUTATIONS))
     with progress_bar("Imputing", count, progress) as advance:
         drawn = impute(sample, count, seed, advance)
     return Cohort([partial(filled, sample, donors) for donors in drawn], gaps)
-
-
-def _complete(sample: Sample) -> Sample:
-    rows = sample.complete_rows()
-    if len(rows) == len(sample.y):
-        return sample
-    if len(rows) < MIN_COMPLETE_ROWS or np.ptp(sample.y[rows]) == 0:
-        gaps = sample.gaps()
-        names = quoted(sorted(gaps, key=lambda name: -gaps[name].sum()), most=3)
-        raise InputError(
-            f"The {len(rows):,} complete rows are too few, or have one outcome; the rest lack "
-            f"{names}. Without {option('complete_rows')}, the gaps are imputed."
-        )
-    return sample.take(rows)
 
 
 def _from_stack(stack: Sample, seed: int) -> Cohort:

@@ -45,8 +45,6 @@ def facts(cohort: Cohort) -> dict[str, Any]:
                 str(n): int(gaps[n].sum()) for n in sorted(gaps, key=lambda n: -gaps[n].sum())
             },
         }
-    if cohort.rows_left_out:
-        found["complete_rows"] = {"kept": rows, "left_out": cohort.rows_left_out}
     return found
 
 
@@ -87,11 +85,6 @@ def methods(design: Facts) -> Iterator[str]:
         )
     if imputation := design.get("imputation"):
         yield from _imputation_methods(imputation)
-    if complete := design.get("complete_rows"):
-        yield (
-            f"Only the {complete['kept']:,} complete rows were analysed; {complete['left_out']:,} "
-            "with missing values were left out."
-        )
 
 
 def _censoring_methods(censoring: Facts) -> Iterator[str]:
@@ -148,8 +141,6 @@ def notes(design: Facts) -> Iterator[str]:
         )
     if imputation := design.get("imputation"):
         yield from _imputation_notes(imputation)
-    if complete := design.get("complete_rows"):
-        yield f"{complete['left_out']:,} rows with missing values are left out."
 
 
 def _imputation_notes(imputation: Facts) -> Iterator[str]:

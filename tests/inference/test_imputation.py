@@ -88,7 +88,7 @@ def test_a_value_that_is_set_apart_is_not_imputed_and_keeps_its_row(name):
     cohort = prepare_cohort(replace(sample_of(X, y), set_apart={name: apart}), imputations=3)
     assert all((each.frame[name].isna() == apart).all() for each in cohort.completed())
     (tests,) = cohort.tests([(0, 1), (1, 4)], "holm", False)
-    assert tests.p_value[0] < 0.01 < tests.p_value[1] and (tests.note == "").all()
+    assert tests.p_value[0] < 0.001 < tests.p_value[1] and (tests.note == "").all()
 
 
 def test_rows_with_an_imputed_subgroup_join_it():
@@ -141,7 +141,7 @@ def test_complete_rows_are_an_option():
     result = pdpe_r.estimate(X, y, complete_rows=True, **options)
     expected = pdpe_r.estimate(X[complete], y[complete], **options)
     np.testing.assert_allclose(result.effects.estimate, expected.effects.estimate)
-    assert f"Only the {complete.sum()} complete rows" in result.methods()
+    assert f"{(~complete).sum()} with missing values were left out" in result.methods()
 
 
 @pytest.mark.parametrize(
