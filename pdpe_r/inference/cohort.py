@@ -94,7 +94,7 @@ def prepare_cohort(
             raise InputError(
                 f"The table is a stack of imputations already, so {name} cannot apply."
             )
-        return _from_stack(sample, seed)
+        return _from_stack(sample, seed, progress)
     check_follow_up(sample)
     if not (gaps := sample.gaps()):
         return Cohort([partial(replace, sample)], {})
@@ -105,7 +105,7 @@ def prepare_cohort(
     return Cohort([partial(filled, sample, donors) for donors in drawn], gaps)
 
 
-def _from_stack(stack: Sample, seed: int) -> Cohort:
+def _from_stack(stack: Sample, seed: int, progress: bool | None) -> Cohort:
     tables = list(stack.unstacked())
     check_follow_up(tables[0])
     imputed = {}
@@ -115,9 +115,10 @@ def _from_stack(stack: Sample, seed: int) -> Cohort:
         if (differs := (values != values[0]).any(axis=0) & ~apart).any():
             imputed[feature.name] = differs
     # Any gap that the stack still has is filled once in each table.
-    donors = [
-        impute(table, 1, seed + k, lambda n=1, detail="": None)[0] if table.gaps() else {}
-        for k, table in enumerate(tables)
-    ]
+    with progress_bar("Imputing", len(tables), progress) as advance:
+        donors = [
+            impute(table, 1, seed + k, advance)[0] if table.gaps() else {}
+            for k, table in enumerate(tables)
+        ]
     builders = [partial(filled, *both) for both in zip(tables, donors, strict=True)]
     return Cohort(builders, imputed, was_stacked=True)

@@ -45,6 +45,12 @@ def test_five_year_risks_agree_with_riskregression_on_rotterdam(peer):
     year = ours.set_index("feature").loc["year"]
     assert year.conf_low > -0.06 and year.conf_high > 0
 
+    # Only patients with positive nodes were ever given hormones.
+    assert ours.set_index("feature").withheld["hormon"]
+    treatable = data[data.log_nodes > 0]
+    ours = estimate(treatable, "death", time="dtime", horizon=1826)
+    assert_agree(ours, peer("risk_effects", data=treatable, effects="hormon", **asked))
+
 
 def test_a_horizon_that_rotterdams_last_patients_cannot_reach_is_refused(peer):
     with pytest.raises(pdpe_r.InputError, match="almost no chance to reach it"):

@@ -39,6 +39,9 @@ class Sandwich:
     # Rows to independent units.
     summed: Callable[[Iterable[tuple[slice, Floats]]], Iterator[Floats]]
 
+    def scores(self, chunks: Iterable[tuple[slice, Floats]]) -> Iterator[Floats]:
+        return self.summed((rows, columns * self.residuals[rows]) for rows, columns in chunks)
+
 
 @dataclass(frozen=True, eq=False)
 class NullModel:

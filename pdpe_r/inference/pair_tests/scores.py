@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import tee
 
 import numpy as np
 from scipy.special import chdtrc
@@ -64,8 +65,8 @@ def retest_terms(null: NullModel) -> Iterator[tuple[Pair, Evidence]]:
     influence = null.inverse_root[:, first:].T @ null.inverse_root
     covariances = [influence[:, first:]]
     for sandwich in null.sandwiches:
-        scores = ((rows, w * sandwich.residuals[rows]) for rows, _, w in null.chunks())
-        meat = sum(sums @ sums.T for sums in sandwich.summed(scores))
+        scores = sandwich.scores((rows, weighted) for rows, _, weighted in null.chunks())
+        meat = sum(sums @ sums.T for sums in scores)
         covariances.append(influence @ meat @ influence.T)
     for term, start in zip(design.terms, design.starts[len(design.bases) :], strict=False):
         columns = np.arange(start, start + len(term.factors))
@@ -122,11 +123,9 @@ def _test_batch(null: NullModel, factors: Integers, straight: int) -> list[Evide
         _correct_tails(statistics, null, factors, regression.reshape(pairs, columns, -1))
         statistics.chi_squared[:] *= null.residual_share
         tests.append(statistics.evidence())
-    for sandwich in null.sandwiches:
-        robust = variance - free if isinstance(null, ScoredNull) else np.zeros_like(free)
-        for sums in sandwich.summed(_row_scores(null, factors, regression, sandwich.residuals)):
-            robust += _grams(sums, pairs)
-        tests.append(_statistics(score, robust, free, floor, straight).evidence())
+    doubt = variance - free if isinstance(null, ScoredNull) else 0
+    for robust in _robust_variances(null, factors, regression):
+        tests.append(_statistics(score, robust + doubt, free, floor, straight).evidence())
     return most_cautious(tests)
 
 
@@ -139,14 +138,15 @@ def _products(null: NullModel, factors: Integers) -> Iterator[tuple[slice, Float
         yield rows, weighted, products
 
 
-def _row_scores(
-    null: NullModel, factors: Integers, regression: Floats, residuals: Floats
-) -> Iterator[tuple[slice, Floats]]:
-    """Each row's part in the scores of the pairs' columns, net of the null model's."""
-    for rows, weighted, products in _products(null, factors):
-        products -= regression @ weighted
-        products *= residuals[rows]
-        yield rows, products
+def _robust_variances(null: NullModel, factors: Integers, regression: Floats) -> Floats:
+    """Sandwiches x pairs x columns x columns, from the pairs' columns net of the null model's."""
+    pairs, columns = factors.shape[:2]
+    net = ((rows, own - regression @ weighted) for rows, weighted, own in _products(null, factors))
+    streams = zip(null.sandwiches, tee(net, len(null.sandwiches)), strict=True)
+    variances = np.zeros((len(null.sandwiches), pairs, columns, columns))
+    for parts in zip(*(sandwich.scores(stream) for sandwich, stream in streams), strict=True):
+        variances += [_grams(sums, pairs) for sums in parts]
+    return variances
 
 
 def _grams(values: Floats, pairs: int) -> Floats:
