@@ -51,8 +51,8 @@ def measure(name: str, options: argparse.Namespace) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=300)
-    parser.add_argument("--imputed-replicates", type=int, default=80)
+    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--imputed-replicates", type=int, default=60)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--truths", nargs="+", choices=STUDIES, default=list(STUDIES))
