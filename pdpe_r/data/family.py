@@ -107,7 +107,7 @@ class Censored(Binary):
     censored: tuple[Hashable, ...] = ()
     competing: tuple[Hashable, ...] = ()
 
-    link_scale = "a scale from log cumulative hazard to log-odds"
+    link_scale = "the log-hazard or log-odds scale"
 
     @property
     def quantity(self) -> str:
