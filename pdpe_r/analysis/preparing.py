@@ -63,7 +63,9 @@ class UsableRows:
         parts = [np.arange(len(frame))] if self.copies is None else rows_of_copies(self.copies)
         self.rows, self.copy_count = np.concatenate(parts), len(parts)
         names = declared.labels | by_name(options.labels, "labels")
-        self.account = Account(len(self.rows), list(declared.notes), names)
+        self.account = Account(
+            len(self.rows), list(declared.notes), names, roles=set(options.roles)
+        )
 
         self.outcome = read_outcome(labels, self.choices)
         self.roles = {

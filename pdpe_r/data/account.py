@@ -30,6 +30,8 @@ class Account:
     left_out: dict[Hashable, str] = field(default_factory=dict)
     rows_left_out: dict[str, int] = field(default_factory=dict)
     missing: dict[Hashable, int] = field(default_factory=dict)
+    # Columns that are no features, but serve as the weights, the cluster or the time.
+    roles: set[Hashable] = field(default_factory=set)
 
     def label(self, name: Hashable) -> str:
         return self.labels.get(name, str(name))
@@ -43,8 +45,9 @@ class Account:
     def lines(self) -> list[str]:
         """Everything that was left out or reread, as sentences."""
         lines = [f"Left out {count:,} row(s): {why}." for why, count in self.rows_left_out.items()]
-        for reason in dict.fromkeys(self.left_out.values()):
-            names = [name for name, why in self.left_out.items() if why == reason]
+        unused = {name: why for name, why in self.left_out.items() if name not in self.roles}
+        for reason in dict.fromkeys(unused.values()):
+            names = [name for name, why in unused.items() if why == reason]
             lines.append(f"Left out {quoted(names)}: {reason}.")
         read = dict.fromkeys(reading.column for reading in self.readings)
         return lines + [f"{name}: {'; '.join(self.readings_of(name))}." for name in read]

@@ -204,6 +204,7 @@ def test_rows_go_only_for_want_of_an_outcome_or_on_request():
     assert sample.account.rows_left_out == {"y is missing": 10}
     assert sample.weights.tolist() == pytest.approx(weights[:390] / weights[389])
     assert sample.excluded["rare"].startswith("missing in 75% of rows")
+    assert "ward" not in str(read(X, cluster="ward").account.lines())
     assert "rare" in read(table, keep="rare").frame
     complete = read(table, complete_rows=True)
     assert (len(complete.y), complete.account.rows_left_out) == (370, {"bmi is missing": 30})
