@@ -299,3 +299,18 @@ def test_classed_numbers_cross_as_their_values(r, column, values):
 def test_a_model_with_no_right_answer_is_refused(r, cohort, fit, options, message):
     with pytest.raises(InputError, match=message):
         pdpe_r.explain(r(fit), cohort, **options)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_few_rows_get_their_fitted_values_whatever_the_formula(r, r_value, cohort, seed):
+    random = np.random.default_rng(seed)
+    inner = ["%s", "log(%s)", "(%s - min(%s))", "(%s / sd(%s))", "pmin(%s, quantile(%s, 0.8))"]
+    outer = ["I(%s^2)", "poly(%s, 2)", "cut(%s, 3)", "I(scale(%s)^3)", "factor(%s > mean(%s))"]
+    terms = [
+        random.choice(outer).replace("%s", random.choice(inner).replace("%s", column))
+        for column in ("age", "days")
+    ]
+    model = RModel(r(f"m <- lm(cost ~ {' + '.join(terms)} + relevel(site, 'east'), cohort)"))
+    rows = random.choice(len(cohort), random.integers(1, 6))
+    few = cohort.iloc[rows]
+    np.testing.assert_allclose(model.as_predictor(few)(few), r_value("unname(fitted(m))")[rows])
