@@ -18,6 +18,7 @@ from pdpe_r.data.frames import as_column, as_frame, plain, select_columns
 from pdpe_r.data.labels import choose_positive, conventional_positive
 from pdpe_r.effects.predictor import LeftSide, Predictor, Training
 from pdpe_r.errors import InputError
+from pdpe_r.r.linear import INVERSE_LINKS, LinearTerms
 from pdpe_r.runtime.dialect import option
 
 HELD = {
@@ -84,7 +85,7 @@ class BridgedModel:
         is_transformed = self.one("transformed") and not classes.renamed
         has_training = self.one("has_training") and not by_function
         return Predictor(
-            partial(self._predict, columns, classes.number),
+            partial(self._predict, columns, classes.number, self._linear(frame)),
             f"an R model of class {self.one('class')}{note}",
             self._output(classes),
             classes.positive,
@@ -208,8 +209,27 @@ class BridgedModel:
     def _as_modelled(self, y: pd.Series, frame: pd.DataFrame) -> pd.Series:
         return self.transform_outcome(_outcome_table(y), frame).iloc[:, 0].set_axis(y.index)
 
-    def _predict(self, columns: tuple | None, number: int | None, rows: pd.DataFrame) -> Floats:
+    def _linear(self, frame: pd.DataFrame) -> LinearTerms | None:
+        if self.one("linear_link") not in INVERSE_LINKS:
+            return None
+        return LinearTerms.unpack(
+            self._labels("linear_columns", frame),
+            self.all_of("linear_orders"),
+            self.all_of("linear_values"),
+            self._by_column("levels", frame),
+            self.one("linear_link"),
+        )
+
+    def _predict(
+        self,
+        columns: tuple | None,
+        number: int | None,
+        linear: LinearTerms | None,
+        rows: pd.DataFrame,
+    ) -> Floats:
         data = rows if columns is None else select_columns(rows, columns)
+        if linear and (values := linear.predict(data)) is not None:
+            return 1 - values if number == 1 else values
         return np.atleast_1d(np.asarray(self.predict_model(data, number), dtype=float))
 
     @property

@@ -314,3 +314,23 @@ def test_any_few_rows_get_their_fitted_values_whatever_the_formula(r, r_value, c
     rows = random.choice(len(cohort), random.integers(1, 6))
     few = cohort.iloc[rows]
     np.testing.assert_allclose(model.as_predictor(few)(few), r_value("unname(fitted(m))")[rows])
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "glm(ill ~ age * site * smoke + ward, binomial, cohort)",
+        "glm(ill ~ 0 + site + site:age + ward, binomial('probit'), cohort)",
+        "glm(cases ~ site * rank + age, poisson, d, contrasts = list(site = 'contr.sum'))",
+        "lm(cost ~ age:smoke + rank:age - 1, d)",
+    ],
+)
+def test_a_formula_of_plain_columns_is_predicted_without_calling_r(
+    r, r_value, cohort, fit, monkeypatch
+):
+    r("d <- transform(cohort, rank = ordered(trials %% 3))")
+    frame = cohort.assign(rank=cohort.trials % 3, site=cohort.site.astype(str))
+    predictor = RModel(r(f"m <- {fit}")).as_predictor(frame)
+    expected = r_value("unname(predict(m, d, type = 'response'))")
+    monkeypatch.delattr("pdpe_r.r.models.call")
+    np.testing.assert_allclose(predictor(frame), expected, rtol=1e-11, atol=1e-13)

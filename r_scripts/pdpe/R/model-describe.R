@@ -12,7 +12,7 @@ describe_model <- function(prepared) {
   )
   kind <- prepared$kind
   if (is.null(kind)) return(about)
-  c(about, describe_columns(prepared), list(
+  c(about, describe_columns(prepared), describe_linear(prepared), list(
     note = kind$note(model),
     probabilities = kind$survival || (!is.null(prepared$classes) && kind$probabilities(model)),
     survival = kind$survival,

@@ -141,7 +141,7 @@ of_class <- function(predictions, class_number) {
 # Predictions for `data`: of the class numbered `class_number`, where the model has classes.
 predict_model <- function(prepared, data, class_number = NULL) {
   by_function <- !is.null(prepared$predict)
-  gaps <- !by_function && !prepared$kind$takes_missing && anyNA(data)
+  gaps <- !by_function && !prepared$kind$takes_missing && anyNA(unclass(data), recursive = TRUE)
   if (!gaps) return(of_class(all_predictions(prepared, data), class_number))
   # Some methods drop such rows and others fail on them. Each must come back as NA, in its place.
   complete <- stats::complete.cases(data[setdiff(names(data), missing_as_level(prepared))])

@@ -85,28 +85,6 @@ linear_kind <- function(package, ..., settings = linear_settings) {
   new_kind(package, data = function(model) part_of(model, "data"), settings = settings, ...)
 }
 
-# predict() spends more than half its time on copies and row names. A class that builds on these
-# may have a method of its own, and keeps it.
-linear_route <- function(prepared) {
-  model <- prepared$model
-  plain <- c("lm", "aov", "glm", "rlm", "negbin", "svyglm", "svrepglm")
-  coefficients <- model$coefficients
-  # Where a coefficient is missing, predict() warns of the rows that cannot be estimated.
-  if (!class(model)[1] %in% plain || anyNA(coefficients)) {
-    return(function(data) prepared$kind$predict(model, data))
-  }
-  terms <- stats::delete.response(prepared$terms)
-  function(data) {
-    frame <- stats::model.frame(terms, data, xlev = model$xlevels, na.action = stats::na.pass)
-    inputs <- stats::model.matrix(terms, frame, contrasts.arg = model$contrasts)
-    # svyglm leaves out the coefficients that it cannot estimate.
-    if (ncol(inputs) != length(coefficients)) inputs <- inputs[, names(coefficients), drop = FALSE]
-    link <- c(unname(inputs %*% coefficients)) + (stats::model.offset(frame) %||% 0) +
-      (eval(model$call[["offset"]], data, environment(terms)) %||% 0)
-    if (inherits(model, "glm")) model$family$linkinv(link) else link
-  }
-}
-
 linear_settings <- function(model) {
   c(list(start = NULL), if (!is.null(model$call$family)) list(family = model$family))
 }
