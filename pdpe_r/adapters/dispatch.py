@@ -48,6 +48,8 @@ def open_model(
 ) -> tuple[pd.DataFrame, Predictor]:
     frame = named_frame(model, X)
     predictor = as_predictor(model, frame, positive=positive, output=output, y=y, horizon=horizon)
+    if predictor.columns == ():
+        raise InputError("The model reads no column of its data by name, so none can be moved.")
     select_columns(frame, predictor.columns or frame.columns)
     return frame, predictor
 

@@ -13,6 +13,7 @@ from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.reading import read_model
 from pdpe_r.analysis.refitting import refitting
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.labels import label_text
 from pdpe_r.data.limits import MAX_ROW_EFFECTS
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask
@@ -175,9 +176,11 @@ def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale:
     if not is_probability:
         return f"predicted {name}" if name else "the model's prediction"
     words = "predicted log-odds" if scale == LOG_ODDS else "predicted probability"
+    if sample.has_outcome and not sample.family.binary:
+        return f"{words} of {name}" if scale == LOG_ODDS else f"predicted {name}"
     if predictor.positive is None:
         return words
-    return f"{words} of {name or 'class'} = {predictor.positive}"
+    return f"{words} of {name or 'class'} = {label_text(predictor.positive)}"
 
 
 def _on_engine(

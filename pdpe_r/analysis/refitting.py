@@ -66,7 +66,8 @@ def _training_sample(
     elif sample.has_outcome:
         return sample, True
     else:
-        raise InputError(f"Refitting needs the outcome: pass y, or {option('train')}.")
+        timed = f" and {option('time')}" if predictor.horizon else ""
+        raise InputError(f"Refitting needs the outcome: pass y{timed}, or {option('train')}.")
 
     y, options = split_survival_outcome(y, options)
     labels, some = as_column(y, rows, "train's y"), some_rows(len(rows), COMPARED_ROWS)

@@ -28,6 +28,9 @@ class StoredTable:
                 self._originals[position] = values
         self._uniform = not self._originals and len({c.dtype for c in self.columns}) == 1
 
+    def holds_values(self, position: int) -> bool:
+        return position not in self._originals
+
     def build(self, rows: int, fill: Callable[[list[np.ndarray]], object]) -> pd.DataFrame:
         """A table whose stored columns `fill` writes. It is always new: a model may write to it."""
         if self._uniform:

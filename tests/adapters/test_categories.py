@@ -64,6 +64,11 @@ def test_levels_in_a_plain_function():
         assert_allclose(found, [2, 1])
 
 
+def test_levels_in_nullable_columns():
+    found = effects(lambda d: (d.stage == 2).astype(float), table.convert_dtypes())
+    assert_allclose(found.estimate["stage"], [1, 0])
+
+
 def test_a_count_that_trees_cut_once_is_no_code():
     for cut in (1, 2):
         stump = DecisionTreeClassifier(max_depth=1).fit(table, table.stage > cut)

@@ -150,6 +150,18 @@ def test_columns_in_another_order_than_a_nameless_model_was_trained_on():
         explain(model, X[["dose", "sex", "age"]], y)
 
 
+def test_shapley_values_of_one_row_check_the_model_on_the_background():
+    with pytest.raises(InputError, match="other rows"):
+        shapley(lambda d: d.dose - d.dose.mean(), X[:1], X[:50])
+
+
+def test_compare_moves_derived_columns_for_every_method():
+    wide = X.assign(age2=X.age**2)
+    found = compare(lambda d: d.age2 / 99 + d.dose, wide, methods=["shap"], rows=20)
+    expected = compare(lambda d: d.age**2 / 99 + d.dose, X, methods=["shap"], rows=20)
+    pd.testing.assert_frame_equal(found.scores, expected.scores)
+
+
 def test_compare_checks_the_outcome():
     with pytest.raises(InputError, match="other class"):
         compare(lambda d: expit(d.dose), X, y)

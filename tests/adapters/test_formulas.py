@@ -113,6 +113,11 @@ def test_successes_and_failures():
     assert "cured / (cured + ill)" in explain(results, X).methods()
 
 
+def test_a_share_is_no_class():
+    results = smf.glm("share ~ age", data, family=BINOMIAL).fit()
+    assert explain(results, X, data.share).record["quantity"] == "predicted share"
+
+
 def test_the_rows_that_the_fit_left_out_are_left_out():
     gappy = data.assign(dose=data.dose.where(data.index % 10 > 0))
     results = smf.logit("y ~ age + dose + sex", gappy).fit(disp=0)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from pdpe_r.errors import InputError, PdpeError
 
 Columns = Sequence[np.ndarray]
 ROWS_WITHOUT_Y, ROWS_WITH_Y = 64, 1000
+# The part of each column's range that a narrow table keeps. It shares no statistic with the whole.
+NARROW = (0.55, 0.85)
 
 
 def some_rows(total: int, most: int) -> Integers:
@@ -25,7 +28,7 @@ def first_line(error: Exception) -> str:
     while error.__cause__ is not None and isinstance(error.__cause__, Exception):
         error = error.__cause__
     text = str(error).strip().partition("\n")[0].rstrip(".")
-    return text if isinstance(error, PdpeError) else f"{type(error).__name__}: {text}"
+    return text if isinstance(error, PdpeError) else f"{type(error).__name__}: {text}".strip(": ")
 
 
 def with_terms(predictor: Predictor, columns: Sequence[Hashable]) -> str:
@@ -40,27 +43,44 @@ class Probe:
         self.predictor = predictor
         self.positions = some_rows(len(frame), size)
         self.rows = frame.take(self.positions)
-        self.table = StoredTable(self.rows)
         self.labels = list(frame.columns)
         sources = (source for rule in predictor.derived for source in rule.sources)
         used = {*(predictor.columns or self.labels), *sources}
         self.numeric = [
             j
             for j, (label, dtype) in enumerate(frame.dtypes.items())
-            if label in used and isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+            if label in used and dtype.kind in "fiub"
         ]
-        # Whole numbers reach a model as floats when they are moved by a step.
-        self.columns = list(self.table.columns)
-        for j in self.numeric:
-            values = self.columns[j]
-            if values.dtype.kind in "iu" and self.labels[j] not in predictor.categorical:
-                self.columns[j] = values.astype(float) if np.ptp(values) > 1 else values
-        self.observed = self._as_observed()
+        # Numbers reach a model as floats when they are moved by a step.
+        dtypes = frame.dtypes.tolist()
+        others = (j for j in self.numeric if dtypes[j] != np.float64 and dtypes[j].kind != "b")
+        stepped = (self.labels[j] for j in others if self.labels[j] not in predictor.categorical)
+        self._store([label for label in stepped if self.rows[label].nunique() > 2])
+        # A call can cost more than its rows, so the first also serves `check_own_rows`.
+        self.narrow = self.narrowed(self.numeric)
+        both = self.attempt(joined([self.columns, self.narrow]))
+        self.observed = self._as_observed() if both is None else both[: len(self.rows)]
+        self.narrow_in_company = None if both is None else both[len(self.rows) :]
+
+    def _store(self, as_floats: Sequence[Hashable]) -> None:
+        self.table = StoredTable(self.rows, as_floats)
+        self.columns = self.table.columns
+        self.numeric = [j for j in self.numeric if self.table.holds_values(j)]
+
+    def narrowed(self, varied: Sequence[int]) -> list[np.ndarray]:
+        """Some rows, with each varied column squeezed into a band of its own values."""
+        columns = self.head(ROWS_WITHOUT_Y)
+        count = len(columns[0])
+        band = (np.linspace(*NARROW, count) * count).astype(int)
+        for j in varied:
+            order = np.argsort(columns[j])
+            columns[j] = columns[j][order[band]][np.argsort(order)]
+        return columns
 
     def _as_observed(self) -> Floats:
         if (observed := self.attempt(self.columns)) is not None:
             return observed
-        self.columns = list(self.table.columns)
+        self._store([])
         try:
             return self.ask(self.columns)
         except PdpeError:
@@ -74,7 +94,7 @@ class Probe:
 
     def ask(self, columns: Columns) -> Floats:
         rows = self.table.restored([values.copy() for values in columns])
-        size = max(self.predictor.batch_rows, 2 * len(self.rows))
+        size = max(self.predictor.batch_rows, len(self.rows) + ROWS_WITHOUT_Y)
         # Whatever the model warns of, it will do so again on the rows that count.
         with warnings.catch_warnings(action="ignore"):
             if len(rows) <= size:
@@ -92,10 +112,13 @@ class Probe:
     def head(self, count: int) -> list[np.ndarray]:
         return [values[:count] for values in self.columns]
 
-    @property
+    @cached_property
     def tolerance(self) -> float:
         """A difference between two predictions that rounding can account for."""
-        is_single = self.predictor.single_precision or self.observed.dtype != float
+        is_single = (
+            self.predictor.single_precision
+            or (self.observed.astype(np.float32) == self.observed).all()
+        )
         size = float(np.abs(self.observed).max())
         return (1e-5 if is_single else 1e-9) * size + 1e-4 * float(self.observed.std())
 

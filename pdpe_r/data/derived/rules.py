@@ -78,6 +78,8 @@ def roots(columns: Iterable[Hashable], rules: Sequence[Rule]) -> set[Hashable]:
 
 
 def as_floats(values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, np.dtype):
+        return np.asarray(values.values, dtype=float)
     return values.to_numpy(dtype=float, na_value=np.nan)
 
 

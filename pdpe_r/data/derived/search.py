@@ -27,7 +27,7 @@ from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
 # Relations are screened on a few rows, and must then hold in all of a larger sample.
-SCREENED_ROWS, CONFIRMING_ROWS = 160, 4000
+SCREENED_ROWS, CONFIRMING_ROWS = 160, 2000
 # Past this many variables, only functions of one column are sought.
 MOST_COMBINED = 300
 
