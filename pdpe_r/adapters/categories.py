@@ -14,6 +14,7 @@ from pandas.api import types
 from pdpe_r.adapters.libraries import libraries_of
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import the_table
 
 # Where a meta-estimator keeps the fitted model to which it hands its columns.
 WRAPPED = ("best_estimator_", "regressor_", "estimator_", "base_estimator_")
@@ -116,8 +117,8 @@ def with_categories(
             known = pd.Index(dtype.categories, dtype=object).get_indexer(list(values))
             if strict and (known < 0).any():
                 raise InputError(
-                    f"The model knows {column!r} as {quoted(dtype.categories)}, but X holds "
-                    f"{quoted(values[known < 0])}. Code the column as it was for training."
+                    f"The model knows {column!r} as {quoted(dtype.categories)}, but {the_table()} "
+                    f"holds {quoted(values[known < 0])}. Code the column as it was for training."
                 )
             rows[column] = pd.Categorical.from_codes(np.r_[known, -1][codes], dtype=dtype)
     return rows

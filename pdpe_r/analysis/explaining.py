@@ -178,6 +178,8 @@ def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale:
     words = "predicted log-odds" if scale == LOG_ODDS else "predicted probability"
     if sample.has_outcome and not sample.family.binary:
         return f"{words} of {name}" if scale == LOG_ODDS else f"predicted {name}"
+    if predictor.left_side and predictor.positive is True:
+        return f"{words} that {name}"
     if predictor.positive is None:
         return words
     return f"{words} of {name or 'class'} = {label_text(predictor.positive)}"

@@ -45,10 +45,11 @@ def with_derived(
             *named,
             *(column for group in by_name(groups, "groups").values() for column in group),
         },
+        coded=predictor.categorical,
         rules=declared,
     )
     rules = search.run()
-    for columns in search.collinear:
+    if columns := [c for c in inputs if any(c in tie for tie in search.collinear)]:
         predictor = predictor.remarking(
             f"{quoted(columns)} are exactly collinear, yet none is plainly derived from the "
             "others, so each moves alone, into rows unlike those observed."

@@ -18,7 +18,7 @@ from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.inference.same_fit import reproducing
-from pdpe_r.runtime.dialect import option
+from pdpe_r.runtime.dialect import option, the_table
 
 COMPARED_ROWS = 500
 
@@ -100,8 +100,8 @@ def _role_in_training(name: str, given: Any, rows: pd.DataFrame) -> Any:
         # They are for the averages. If the model was fitted with some, its refit will differ.
         return None
     raise InputError(
-        f"The model's training rows are not those of X, and need their own {name}. Give "
-        f"{option(name)} as the name of a column that both have."
+        f"The model's training rows are not those of {the_table()}, and need their own {name}. "
+        f"Give {option(name)} as the name of a column that both have."
     )
 
 

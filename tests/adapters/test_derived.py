@@ -13,6 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 from pdpe_r import InputError, explain, fit_network
 from tests.adapters.cohort import X, data, effects
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 random = np.random.default_rng(1)
 base = X.assign(
     race=data.race,
@@ -85,6 +86,11 @@ def test_gaps_and_the_order_of_columns_change_nothing():
         assert_allclose(found, 2 * step * gappy.age.mean() + step**2)
 
 
+def test_a_tiny_step_is_followed():
+    found = effects(lambda d: d.age2, X.assign(age2=X.age**2), steps={"age": 1e-4}).estimate
+    assert_allclose(found["age"], 2e-4 * X.age.mean(), rtol=1e-5)
+
+
 def test_polynomial_features():
     expand = PolynomialFeatures(3, include_bias=False).set_output(transform="pandas").fit(X)
     fitted = LinearRegression().fit(expand.transform(X), data.value)
@@ -124,7 +130,7 @@ def test_a_spline_whose_source_the_model_never_sees():
 @pytest.mark.parametrize(
     ("derived", "message"),
     [
-        ({"age2": "age ** 3"}, "does not give the values that X holds"),
+        ({"age2": "age ** 3"}, "does not give the values that it holds"),
         ({"age2": "aeg ** 2"}, "rule for 'age2' failed"),
         ({"age3": "age ** 3"}, "names 'age3'"),
         ({"age2": "age ** 2", "age": "age2 ** 0.5"}, "in a circle"),
@@ -162,6 +168,18 @@ def test_the_papers_product_moves_alone():
 def test_measured_columns_are_never_taken_for_derived_ones(load):
     table = load(as_frame=True).data
     assert not explain(lambda d: d.iloc[:, 1], table, pairs=None).record["derived"]
+
+
+def test_arms_numbered_in_blocks_are_not_derived_from_the_numbers():
+    table = X.assign(chick=X.index // 8, arm=X.index // 200)
+    for rows in (table, table.rename(columns={"chick": "id"}).sample(frac=1, random_state=0)):
+        assert "arm" in effects(lambda d: d.arm + d.dose, rows).index
+
+
+def test_an_unused_column_does_not_replace_the_input_that_copies_it():
+    wide = X.assign(centred=X.age - 50, squared=(X.age - 50) ** 2)
+    fitted = LinearRegression().fit(wide[["centred", "squared"]], data.value)
+    assert list(effects(fitted, wide).index) == ["centred"]
 
 
 def test_columns_that_are_merely_collinear_move_alone_with_a_caution():

@@ -102,7 +102,7 @@ def test_a_left_side_that_names_the_other_class():
         results = smf.glm(f"{left} ~ age + dose + sex", table, family=BINOMIAL).fit()
         check(results, right.predict, X, table.low, positive="yes", refits=2)
     result = explain(smf.glm("I(low == 'no') ~ age", table, family=BINOMIAL).fit(), X, table.low)
-    assert result.record["quantity"] == "predicted probability of I(low == 'no') = True"
+    assert result.record["quantity"] == "predicted probability that I(low == 'no')"
     assert result.effects.estimate[0] < 0
 
 

@@ -13,7 +13,7 @@ from pdpe_r.effects.estimands import Estimand, Questions
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
-from pdpe_r.runtime.dialect import option
+from pdpe_r.runtime.dialect import option, the_table
 
 ROWS, SETTINGS = 8, 6
 # A distance from a whole number at which no code lies.
@@ -83,8 +83,8 @@ def check_known_levels(predictor: Predictor, frame: pd.DataFrame) -> None:
             ignored = True
         if ignored:
             raise InputError(
-                f"The model knows {column!r} as {quoted(known)}, but X holds {quoted(held)}. "
-                "Code the column as it was for training."
+                f"The model knows {column!r} as {quoted(known)}, but {the_table()} holds "
+                f"{quoted(held)}. Code the column as it was for training."
             )
 
 

@@ -11,6 +11,7 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.effects.stored import StoredTable
 from pdpe_r.errors import InputError, PdpeError
+from pdpe_r.runtime.dialect import the_table
 
 Columns = Sequence[np.ndarray]
 ROWS_WITHOUT_Y, ROWS_WITH_Y = 64, 1000
@@ -88,8 +89,8 @@ class Probe:
         except Exception as error:
             terms = with_terms(self.predictor, list(self.predictor.terms))
             raise InputError(
-                f"The model failed on {len(self.rows)} unchanged rows of X{terms}. It must take "
-                f"any rows, each on its own, coded as for training. {first_line(error)}."
+                f"The model failed on {len(self.rows)} unchanged rows of {the_table()}{terms}. "
+                f"It must take any rows, coded as for training. {first_line(error)}."
             ) from error
 
     def ask(self, columns: Columns) -> Floats:

@@ -45,19 +45,31 @@ CALM = 0.2
 FEWEST_POINTS, MOST_POINTS = 12, 1000
 
 
-def calm_pairs(sample: Floats) -> Iterator[tuple[int, int]]:
-    """The targets and sources, among variables x rows, that are worth an exact trial."""
+def calm_pairs(variables: Sequence[Variable], sample: Floats) -> Iterator[tuple[int, int]]:
+    """The targets and sources that are worth an exact trial. `sample` is variables x rows."""
     by_row = np.ascontiguousarray(sample.T)
-    wandering = np.abs(np.diff(by_row, axis=0)).mean(axis=0)
+    limit = max(CALM, 10 / len(by_row)) * np.abs(np.diff(by_row, axis=0)).mean(axis=0)
     for source, order in enumerate(np.argsort(sample, axis=1)):
-        values = sample[source, order]
+        x = sample[source, order]
         # A spline's basis is 0 over much of its range, and says nothing of the others there.
-        first = np.searchsorted(values, values[0], "right") - 1
-        if len(order) - first >= FEWEST_POINTS and values[first + 1] < values[-1]:
-            in_order = np.abs(np.diff(by_row[order[first:]], axis=0)).mean(axis=0)
-            for target in np.flatnonzero(in_order < max(CALM, 10 / len(order)) * wandering):
-                if target != source:
-                    yield int(target), source
+        first = np.searchsorted(x, x[0], "right") - 1
+        if len(x) - first < FEWEST_POINTS or x[first + 1] == x[-1]:
+            continue
+        steps = np.diff(by_row[order[first:]], axis=0)
+        is_calm = np.abs(steps).mean(axis=0) < limit
+        is_calm[source] = False
+        if len(targets := np.flatnonzero(is_calm)):
+            tolerances = np.array([variables[j].tolerance for j in targets.tolist()])
+            is_near = _lie_between_neighbours(np.diff(x[first:]), steps[:, targets], tolerances)
+            yield from ((j, source) for j in targets[is_near].tolist())
+
+
+def _lie_between_neighbours(gaps: Floats, steps: Floats, tolerances: Floats) -> np.ndarray:
+    """For each column of `steps`. A close correlation with any noise in it does not."""
+    share = np.nan_to_num(gaps[:-1] / (gaps[:-1] + gaps[1:]))[:, None]
+    rises = steps[:-1] + steps[1:]
+    misses = np.median(np.abs(steps[:-1] - share * rises), axis=0)
+    return misses <= tolerances + 2 / len(gaps) * np.median(np.abs(rises), axis=0)
 
 
 def find_curve(target: Variable, source: Variable) -> Finding | None:
@@ -91,9 +103,12 @@ def _hinge(target: Variable, source: Variable, x: Floats, y: Floats) -> Callable
     for side, power in product((1, -1), (1, 2, 3)):
         rise = np.abs(y - y[0 if side == 1 else -1])
         rising = rise > target.tolerance
-        if 3 <= rising.sum() < len(x) - 1:
+        if rising.sum() < len(x) - 1 and len(np.unique(rise[rising])) >= 3:
             root = rise[rising] ** (1 / power)
-            knot = np.polyfit(root, x[rising], 1, w=root ** (power - 1))[1]
+            # A root magnifies the rounding of the least values.
+            weights = root ** (power - 1)
+            line = np.column_stack([weights, root * weights])
+            knot = np.linalg.lstsq(line, x[rising] * weights)[0][0]
 
             def terms(x: Floats, side: int = side, power: int = power, knot: float = knot) -> Any:
                 return [np.maximum(side * (x - knot), 0) ** power]
@@ -143,7 +158,7 @@ def find_bands(target: Variable, labels: pd.Series, source: Variable) -> Finding
         return None
     points = np.unique(x)
     sizes = np.diff([0, *starts, len(x)])
-    if sizes.min() < FEWEST_UNUSUAL or len(points) <= len(sizes) or len(x) < 2 * FEWEST_ROWS:
+    if sizes.min() < FEWEST_UNUSUAL or len(points) < 1.5 * len(sizes) or len(x) < 2 * FEWEST_ROWS:
         return None
     gaps = np.diff(points)
     for start in starts:

@@ -146,7 +146,7 @@ def _tried(rule: Rule, rows: pd.DataFrame) -> Rule:
             agrees = (new.astype(str) == old.astype(str)).all()
         if not agrees:
             raise InputError(
-                f"The rule for {column!r} does not give the values that X holds. It must compute "
+                f"The rule for {column!r} does not give the values that it holds. It must compute "
                 "each row on its own: write any mean, SD or knot as a number."
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from pdpe_r.arrays import Floats
+from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.derived.combinations import Tie, find_powers, find_products, find_sums
 from pdpe_r.data.derived.curves import MOST_BANDS, calm_pairs, find_bands, find_curve
 from pdpe_r.data.derived.rules import Rule, as_floats, in_order_of_need, roots
@@ -19,10 +19,12 @@ from pdpe_r.data.derived.variables import (
     FEWEST_ROWS,
     FEWEST_UNUSUAL,
     INVERSE,
+    LINEAR,
     Finding,
     Variable,
 )
 from pdpe_r.data.frames import quoted
+from pdpe_r.data.screening import reason_to_exclude
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
@@ -41,15 +43,23 @@ class Search:
     spare: Sequence[Hashable] = ()
     # Inputs that are never derived: one-hot columns, and those that the user moves by name.
     free: Collection[Hashable] = ()
+    # Inputs that the model takes as levels, and that therefore have no bands.
+    coded: Collection[Hashable] = ()
     rules: list[Rule] = field(default_factory=list)
     # Columns that add up to one another with slopes that nobody would choose, so none is derived.
     collinear: list[tuple[Hashable, ...]] = field(default_factory=list)
+    _rows: Integers = field(init=False)
+    # The variables that only number the values of a column of text.
+    _labelled: list[Variable] = field(init=False, default_factory=list)
 
-    def run(self) -> list[Rule]:
-        """The rules that it was given and those that it finds, in the order to apply them."""
+    def __post_init__(self) -> None:
         size = min(len(self.frame), CONFIRMING_ROWS)
         self._rows = np.random.default_rng(0).choice(len(self.frame), size, replace=False)
-        self._labelled: list[Variable] = []
+
+    # Most trial forms do not fit, and some overflow.
+    @np.errstate(all="ignore")
+    def run(self) -> list[Rule]:
+        """The rules that it was given and those that it finds, in the order to apply them."""
         known = {column for rule in self.rules for column in rule.columns}
         columns = [column for column in (*self.inputs, *self.spare) if column not in known]
         variables, sample = _screened([v for column in columns for v in self._variables(column)])
@@ -70,9 +80,8 @@ class Search:
         self._adopt(finding for finding in curves if finding.rank == BANDS)
         for finding in curves:
             pair = finding.target.column, finding.sources[0].column
-            if not finding.function and not roots(pair[:1], self.rules) & roots(
-                pair[1:], self.rules
-            ):
+            first, second = (roots([column], self.rules) for column in pair)
+            if not finding.function and not first & second:
                 raise _refusal(f"One of {quoted(pair)} is an exact function of the other")
         return self.rules
 
@@ -92,28 +101,36 @@ class Search:
         return [self._labelled[-1], *indicators]
 
     def _curves(self, variables: Sequence[Variable], sample: Floats) -> Iterator[Finding]:
-        for j, k in calm_pairs(sample[:, :SCREENED_ROWS]):
+        for j, k in calm_pairs(variables, sample[:, :SCREENED_ROWS]):
             target, source = variables[j], variables[k]
-            if target.derivable and source not in self._labelled:
-                found = None if target in self._labelled else find_curve(target, source)
-                labels = self.frame[target.column].iloc[self._rows]
-                if found := found or find_bands(target, labels, source):
-                    # That an inverse form fits, such as a root, does not show the direction.
-                    has_support = found.is_named or (source.unit and not target.unit) or j > k
-                    yield (
-                        replace(found, function=None)
-                        if found.rank == INVERSE and not has_support
-                        else found
-                    )
+            if not target.derivable or source in self._labelled:
+                continue
+            found = None if target in self._labelled else find_curve(target, source)
+            if found is None:
+                yield from self._bands(target, source)
+            elif found.rank != INVERSE or found.is_named or source.unit > target.unit == 0 or j > k:
+                yield found
+            else:
+                # That an inverse form fits, such as a root, does not show the direction.
+                yield replace(found, function=None)
+
+    def _bands(self, target: Variable, source: Variable) -> Iterator[Finding]:
+        """Patients are often numbered, or listed, arm by arm. That derives no arm from a number."""
+        found = find_bands(target, self.frame[target.column].iloc[self._rows], source)
+        if found and source.column not in (*self.spare, *self.coded):
+            values = self.frame[source.column]
+            is_layout = values.is_monotonic_increasing or reason_to_exclude(values, False, False)
+            if found.is_named or not is_layout:
+                yield found
 
     def _worth_spare(self, findings: list[Finding]) -> list[Finding]:
-        """A column that the model lacks is a source only if it ties several inputs together."""
-        sources = [finding.sources[0].column for finding in findings]
-        return [
-            finding
-            for finding, source in zip(findings, sources, strict=True)
-            if source not in self.spare or sources.count(source) > 1
-        ]
+        """A column that the model lacks is a source only if no input can stand in for it."""
+
+        def is_needed(source: Variable) -> bool:
+            ranks = [finding.rank for finding in findings if finding.sources[0] is source]
+            return source.column not in self.spare or (len(ranks) > 1 and LINEAR not in ranks)
+
+        return [finding for finding in findings if is_needed(finding.sources[0])]
 
     def _adopt(self, findings: Iterable[Finding]) -> None:
         for finding in sorted(findings, key=lambda finding: finding.preference):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ class Finding:
     target: Variable
     sources: tuple[Variable, ...]
     # Of the sources' values. None if the relation is there, but its form is not known.
-    function: Callable[..., object] | None
+    function: Callable[..., Any] | None
     form: str
     rank: int
 
@@ -74,9 +75,8 @@ class Finding:
         name = str(self.target.column).lower()
         if len(self.sources) > 1 and COMPUTED_NAME.search(name):
             return True
-        names = (re.escape(str(source.column).lower()) for source in self.sources)
-        # X12 is not named after X1, nor `stage` after `age`.
-        return any(re.search(rf"(^|[^a-z]|log|ln|sqrt){n}(?!(?<=\d)\d)", name) for n in names)
+        names = (str(source.column).lower() for source in self.sources)
+        return any(_is_part_of(part, name) for part in names if not part.isdigit())
 
     @property
     def is_rounder(self) -> bool:
@@ -97,13 +97,22 @@ class Finding:
     def rule(self) -> Rule:
         function, sources = self.function, self.sources
         assert function is not None
+        # No more than the data show, lest it swallow a small step.
+        wanted, *given = complete([self.target, *sources])
+        miss = 0 if self.rank == BANDS else np.abs(function(*given) - wanted).max()
         return Rule(
             (self.target.column,),
             tuple(dict.fromkeys(source.column for source in sources)),
             lambda rows: function(*(source.read(rows) for source in sources)),
             self.form,
-            self.target.tolerance,
+            min(self.target.tolerance, 2 * miss),
         )
+
+
+def _is_part_of(part: str, name: str) -> bool:
+    """X12 is not named after X1, nor `stage` after `age`, nor `age` after `a`."""
+    ending = r"(?!\d)" if part[-1:].isdigit() else "(?![a-z])" * (len(part) < 3)
+    return bool(re.search(rf"(^|[^a-z]|log|ln|sqrt){re.escape(part)}{ending}", name))
 
 
 def complete(variables: Sequence[Variable]) -> Floats:
