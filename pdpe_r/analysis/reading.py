@@ -18,11 +18,13 @@ from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, describe_missing
 from pdpe_r.data.one_hot import refuse_split_groups
 from pdpe_r.data.sample import Sample, column_or_values
+from pdpe_r.effects.asking import ask
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
 BY_ROW = ("by", "weights", "cluster", "time")
+WIDE = 600
 
 
 def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor, Sample]:
@@ -38,6 +40,10 @@ def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor,
         raise InputError(f"{option('horizon')} is for survival models, and this is not one.")
     if predictor.drops_incomplete:
         frame, labels, predictor, options = _complete_rows(frame, labels, predictor, options)
+    if frame.shape[1] > WIDE:
+        # Too many pairs are refused first, since checking so wide a table takes seconds.
+        unchecked = options.sample(frame, None, None, _unused(frame, labels, predictor, options))
+        ask(unchecked, options.pairs, focus=options.focus)
     predictor, probe = checked(model, predictor, frame, labels is not None)
     options = _with_design(options, predictor, frame, labels)
 

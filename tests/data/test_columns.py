@@ -166,7 +166,7 @@ def test_convention_decides_the_positive_class(X, labels):
         (None, {"pairs": [("x", "x")]}, "different features"),
         (None, {"weights": [-1] * 120}, "120 of them"),
         (None, {"refits": 10}, "pass y"),
-        (None, {"refits": 10, "y": [0, 1] * 60}, "Pass `fit`"),
+        (None, {"refits": 10, "y": [0, 1] * 60, "output": "logit"}, "Pass `fit`"),
         (None, {"scale": "log-odds"}, "not probabilities"),
         (None, {"engine": "julia"}, "engine must be"),
     ],
@@ -185,10 +185,14 @@ def test_bad_input_names_its_cause(X, change, options, message):
         ((300, 1), {"kinds": {"X1": "categorical"}}, "levels in 'X1' is past the limit"),
     ],
 )
-def test_limits_are_refused_before_the_model_is_called(shape, options, message):
+def test_limits_are_refused_before_any_work(shape, options, message):
+    def model(rows):
+        assert len(rows) <= 128 and shape[1] == 1, "more than the checks of a model ask for"
+        return np.zeros(len(rows))
+
     column = np.arange(shape[0]) / 7 if shape[0] < 1000 else np.zeros(1)
     with pytest.raises(InputError, match=message):
-        explain(pytest.fail, np.broadcast_to(column[:, None], shape), **options)
+        explain(model, np.broadcast_to(column[:, None], shape), **options)
 
 
 def test_patsys_dummies_are_one_feature_under_its_own_name():

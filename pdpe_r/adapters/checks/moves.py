@@ -48,6 +48,10 @@ def _answers(probe: Probe, settings: Mapping[int, np.ndarray]) -> dict[int, Floa
     """For each column, settings x rows, from one call unless the model fails."""
     if not settings:
         return {}
+    most = max(1, probe.predictor.rows_per_call(len(probe.labels)) // (ROWS * SETTINGS))
+    if len(items := list(settings.items())) > most:
+        parts = (_answers(probe, dict(items[at : at + most])) for at in range(0, len(items), most))
+        return {j: answers for part in parts for j, answers in part.items()}
     head = probe.head(ROWS)
     rows, ends = len(head[0]), np.cumsum([len(values) for values in settings.values()])
     table = [np.tile(values, ends[-1]) for values in head]

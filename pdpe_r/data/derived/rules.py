@@ -93,7 +93,7 @@ def declared_rules(given: Any, frame: pd.DataFrame) -> tuple[list[Rule], list[Ha
     if not isinstance(given, Mapping):
         raise InputError(
             f"{option('derived')} gives each derived column a function of the table or an "
-            f"expression, such as {{'age2': 'age ** 2'}}, but is {given!r}."
+            f"expression, such as {option('derived', {'age2': 'age ** 2'})}, but is {given!r}."
         )
     rules = []
     free: list[Hashable] = []

@@ -106,22 +106,27 @@ class Search:
             if not target.derivable or source in self._labelled:
                 continue
             found = None if target in self._labelled else find_curve(target, source)
-            if found is None:
-                yield from self._bands(target, source)
-            elif found.rank != INVERSE or found.is_named or source.unit > target.unit == 0 or j > k:
+            found = found or self._bands(target, source)
+            if found is None or self._identifies(source) or self._identifies(target):
+                continue
+            if found.rank != INVERSE or found.is_named or source.unit > target.unit == 0 or j > k:
                 yield found
             else:
                 # That an inverse form fits, such as a root, does not show the direction.
                 yield replace(found, function=None)
 
-    def _bands(self, target: Variable, source: Variable) -> Iterator[Finding]:
-        """Patients are often numbered, or listed, arm by arm. That derives no arm from a number."""
+    def _identifies(self, variable: Variable) -> bool:
+        """An identifier never moves, so what follows it would never move either."""
+        is_named = variable.column in self.free
+        return bool(reason_to_exclude(self.frame[variable.column], is_named, False))
+
+    def _bands(self, target: Variable, source: Variable) -> Finding | None:
+        """Patients are often listed arm by arm. That derives no arm from a patient's number."""
         found = find_bands(target, self.frame[target.column].iloc[self._rows], source)
-        if found and source.column not in (*self.spare, *self.coded):
-            values = self.frame[source.column]
-            is_layout = values.is_monotonic_increasing or reason_to_exclude(values, False, False)
-            if found.is_named or not is_layout:
-                yield found
+        if found is None or source.column in (*self.spare, *self.coded):
+            return None
+        is_layout = self.frame[source.column].is_monotonic_increasing and not found.is_named
+        return None if is_layout else found
 
     def _worth_spare(self, findings: list[Finding]) -> list[Finding]:
         """A column that the model lacks is a source only if no input can stand in for it."""
@@ -145,7 +150,8 @@ class Search:
         follows = any(
             roots([c], self.rules) <= roots(set(columns) - {c}, self.rules) for c in columns
         )
-        is_freed = any(r.target.column in self.free and r.is_named for r in tie.readings)
+        is_freed = any(map(self._identifies, tie.members))
+        is_freed |= any(r.target.column in self.free and r.is_named for r in tie.readings)
         if follows or is_freed or not readings:
             return
         for sign in (lambda r: r.is_named, lambda r: not r.is_rounder):
