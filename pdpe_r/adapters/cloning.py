@@ -11,7 +11,7 @@ from pdpe_r.adapters.categories import categorical_positions, with_categories
 from pdpe_r.adapters.columns import as_matrix, as_sparse, category_dtypes, trained_names
 from pdpe_r.adapters.estimators import in_trained_words, is_unfitted
 from pdpe_r.adapters.inner_folds import whole_row_folds
-from pdpe_r.adapters.libraries import libraries_of
+from pdpe_r.adapters.libraries import final_step, libraries_of
 from pdpe_r.arrays import Integers
 from pdpe_r.errors import InputError
 
@@ -71,10 +71,9 @@ class CloneFit:
         model, fitted = clone(self.template), self.fitted
         settings = {name: seed for name, was in seed_settings(model).items() if was != "deprecated"}
         settings |= whole_row_folds(model, resampled, clusters)
-        if "catboost" in libraries_of(model):
-            settings["allow_writing_files"] = False
-            if not {"verbose", "silent", "logging_level"} & model.get_params().keys():
-                settings["verbose"] = False
+        if "catboost" in libraries_of(last := final_step(model)):
+            is_set = {"verbose", "silent", "logging_level"} & last.get_params().keys()
+            last.set_params(allow_writing_files=False, **{} if is_set else {"verbose": False})
         model.set_params(**settings, **(self.for_resamples if resampled else {}))
         if fitted is None:
             return model.fit(X, y, **options)

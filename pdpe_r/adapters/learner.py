@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from pdpe_r.adapters.checks.probe import first_line
 from pdpe_r.adapters.cloning import CloneFit, seed_settings
 from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
 from pdpe_r.adapters.libraries import libraries_of
@@ -18,11 +19,15 @@ from pdpe_r.data.derived.rules import Rule
 from pdpe_r.data.follow_up import EVENT
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
-from pdpe_r.errors import InputError
+from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.runtime.dialect import option
 
 # Of X, y and a seed.
 Refit = Callable[..., Any]
+
+
+class FitError(InputError):
+    """Another library's fit, or the user's function, raised an error of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,12 @@ class Learner:
         y: Any = sample.labels.reset_index(drop=True)
         if self.takes_times and sample.times is not None:
             y = survival_outcome(sample.endings == EVENT, sample.times)
-        return self.refit(X, y, seed, **options)
+        try:
+            return self.refit(X, y, seed, **options)
+        except PdpeError:
+            raise
+        except Exception as error:
+            raise FitError(f"The model's fit failed. {first_line(error)}.") from error
 
     def fit(self, sample: Sample, seed: int) -> Predictor:
         return self.predictor(self.train(sample, seed), sample)

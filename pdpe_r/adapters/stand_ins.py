@@ -5,10 +5,15 @@ The estimates still treat both as levels, since the correction does.
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
+from pandas.api import types
 
+from pdpe_r.adapters.libraries import libraries_of
 from pdpe_r.effects.predictor import Predictor
+
+NUMBERS_ONLY = {"sklearn", "xgboost", "lightgbm", "catboost"}
 
 
 @dataclass(frozen=True)
@@ -44,3 +49,32 @@ def _usual_values(frame: pd.DataFrame) -> dict[Hashable, object]:
         else values.mode().iloc[0]
         for name, values in gappy
     }
+
+
+def taking_text(model: Any, rows: pd.DataFrame) -> Any:
+    """An estimator that has no way of its own to read the table's text, behind an encoder."""
+    library = type(model).__module__.partition(".")[0]
+    if library not in NUMBERS_ONLY or not any(_are_labels(rows)):
+        return model
+    settings = model.get_params()
+    told = settings.get("cat_features", settings.get("categorical_features"))
+    takes_categories = (
+        "lightgbm" in libraries_of(model) or told is not None or settings.get("enable_categorical")
+    )
+    if (
+        any(hasattr(part, "steps") for part in (model, *settings.values()))
+        or not (told is None or isinstance(told, str))
+        or (takes_categories and (rows.dtypes[_are_labels(rows)] == "category").all())
+    ):
+        return model
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encode = make_column_transformer((encoder, _are_labels), remainder="passthrough")
+    return make_pipeline(encode, model)
+
+
+def _are_labels(rows: pd.DataFrame) -> list[bool]:
+    return [not types.is_numeric_dtype(dtype) for dtype in rows.dtypes]

@@ -172,7 +172,8 @@ def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale:
         risk = "log-odds" if scale == LOG_ODDS else "risk"
         return f"predicted {risk} of the event by time {predictor.horizon:g}"
     if not is_probability and not predictor.comparable:
-        return "the predicted rate" if predictor.exposure else "the model's prediction"
+        is_rate = predictor.exposure or sample.exposure is not None
+        return "the predicted rate" if is_rate else "the model's prediction"
     if not is_probability:
         return f"predicted {name}" if name else "the model's prediction"
     words = "predicted log-odds" if scale == LOG_ODDS else "predicted probability"

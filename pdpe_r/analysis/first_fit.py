@@ -10,7 +10,7 @@ import numpy as np
 
 from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.learner import Learner
-from pdpe_r.adapters.stand_ins import StandIns
+from pdpe_r.adapters.stand_ins import StandIns, taking_text
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
@@ -45,6 +45,11 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
         model, fit = None, model
     if model is None and fit is None:
         model = SmoothRegression()
+    if isinstance(model, type | str):
+        raise InputError(
+            f"The learner must be an estimator, such as LogisticRegression(), or a function that "
+            f"fits a model to a table and its outcome, not {model!r}."
+        )
     _refuse_shifted_positions(model, sample.excluded)
     if isinstance(model, TableEstimator) and fit is None:
         # The columns are screened already, with the user's overrides.
@@ -52,14 +57,14 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
         if options.engine != "auto" and hasattr(model, "engine"):
             settled["engine"] = options.engine
         model = replace(model, **settled)
-    positive = chosen_positive(model, options.positive)
-    learner = Learner.for_population(model, fit, positive, options.output)
-    if learner.fit_sample:
-        return learner
     codes = [
         name
         for name, dtype in sample.frame.dtypes.items()
         if dtype == "category" and dtype.categories.dtype.kind in "fi"
     ]
     as_levels = codes if isinstance(model, TableEstimator) else options.kinds or ()
-    return replace(learner, stand_ins=StandIns(tuple(n for n in codes if n not in as_levels)))
+    stand_ins = StandIns(tuple(name for name in codes if name not in as_levels))
+    positive = chosen_positive(model, options.positive)
+    model = taking_text(model, sample.frame.drop(columns=list(stand_ins.numbers)))
+    learner = Learner.for_population(model, fit, positive, options.output)
+    return learner if learner.fit_sample else replace(learner, stand_ins=stand_ins)

@@ -49,6 +49,8 @@ def with_derived(
         rules=declared,
     )
     rules = search.run()
+    if search.undecided:
+        raise next(iter(search.undecided.values()))
     if columns := [c for c in inputs if any(c in tie for tie in search.collinear)]:
         predictor = predictor.remarking(
             f"{quoted(columns)} are exactly collinear, yet none is plainly derived from the "

@@ -13,7 +13,7 @@ from pdpe_r.adapters.dispatch import checked, chosen_positive, open_model
 from pdpe_r.adapters.outcomes import agreed, as_modelled, check_outcome, read_model_family
 from pdpe_r.analysis.following import with_derived
 from pdpe_r.analysis.options import Options
-from pdpe_r.data.family import Family, holds_outcome
+from pdpe_r.data.family import Censored, Count, Family, holds_outcome
 from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, describe_missing
 from pdpe_r.data.one_hot import refuse_split_groups
@@ -51,7 +51,9 @@ def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor,
     if labels is not None:
         modelled = as_modelled(labels, frame, predictor)
         family = model_family(modelled, predictor, options)
-        if probe and options.time is None:
+        # Our own model of a count or an event may predict a rate, or a risk by a horizon.
+        is_timed = isinstance(getattr(model, "target_", None), Count | Censored)
+        if probe and options.time is None and not is_timed:
             predictor = _checked_against(probe, frame, modelled, family, options)
         predictor = agreed(predictor, family)
     if probe and not predictor.networks:

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.sparse import block_diag, coo_array
 from threadpoolctl import threadpool_limits
 
+from pdpe_r.adapters.checks.probe import first_line
 from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.sample import Sample
@@ -52,7 +53,7 @@ class Bootstrap:
                 with warnings.catch_warnings(action="ignore"):
                     results.append(self._means(table, number))
             except Exception as error:
-                results.append(f"{type(error).__name__}: {str(error).partition(chr(10))[0]}")
+                results.append(first_line(error))
         return results
 
     def _means(self, table: MovableTable, number: int) -> Floats:

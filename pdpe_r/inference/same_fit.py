@@ -87,7 +87,7 @@ def reproducing(
         "function that repeats the fit."
     )
     if closest.failure and not closest.refits:
-        if isinstance(closest.failure, InputError):
+        if type(closest.failure) is InputError:
             raise closest.failure
         cause = first_line(closest.failure)
         raise InputError(

@@ -48,6 +48,8 @@ class Search:
     rules: list[Rule] = field(default_factory=list)
     # Columns that add up to one another with slopes that nobody would choose, so none is derived.
     collinear: list[tuple[Hashable, ...]] = field(default_factory=list)
+    # Relations of unknown form or direction, each with the refusal that it calls for.
+    undecided: dict[tuple[Hashable, ...], InputError] = field(default_factory=dict)
     _rows: Integers = field(init=False)
     # The variables that only number the values of a column of text.
     _labelled: list[Variable] = field(init=False, default_factory=list)
@@ -82,7 +84,8 @@ class Search:
             pair = finding.target.column, finding.sources[0].column
             first, second = (roots([column], self.rules) for column in pair)
             if not finding.function and not first & second:
-                raise _refusal(f"One of {quoted(pair)} is an exact function of the other")
+                cause = f"One of {quoted(pair)} is an exact function of the other"
+                self.undecided[pair] = _refusal(cause)
         return self.rules
 
     def _variables(self, column: Hashable) -> list[Variable]:
@@ -162,11 +165,11 @@ class Search:
             self._adopt(readings)
         elif not tie.is_plain:
             self.collinear.append(columns)
-        elif all(np.isin(member.present, (0, 1)).all() for member in tie.members):
-            way_out = f"If they are one feature's levels, name them in {option('groups')}. "
-            raise _refusal(f"Each of {quoted(columns)} is a function of the others", way_out)
         else:
-            raise _refusal(f"Each of {quoted(columns)} is a function of the others")
+            cause = f"Each of {quoted(columns)} is a function of the others"
+            are_dummies = all(np.isin(member.present, (0, 1)).all() for member in tie.members)
+            way_out = f"If they are one feature's levels, name them in {option('groups')}. "
+            self.undecided[columns] = _refusal(cause, way_out * are_dummies)
 
 
 def _screened(variables: list[Variable]) -> tuple[list[Variable], Floats]:
