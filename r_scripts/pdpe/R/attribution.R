@@ -21,6 +21,7 @@
 shapley <- function(model, data = NULL, background = NULL, method = "exact", samples = NULL,
                     seed = 0, positive = NULL, groups = NULL, predict = NULL, output = NULL,
                     horizon = NULL, y = NULL, fit = NULL, jobs = NULL, progress = NULL) {
+  local_utf8()
   options <- options_of(c("model", "data", "background", "y", "fit", "predict"))
   is_retrained <- identical(method, "retrain")
   has_background <- !is.null(background)
@@ -58,6 +59,7 @@ compare <- function(model, data = NULL, y = NULL, methods = NULL, rows = 200, sh
                     seed = 0, positive = NULL, steps = NULL, kinds = NULL, reference = NULL,
                     groups = NULL, exclude = NULL, derived = NULL, horizon = NULL, predict = NULL,
                     output = NULL, progress = NULL) {
+  local_utf8()
   options <- options_of(c("model", "data", "y", "predict"))
   inputs <- fitted_inputs(model, data, y, predict, horizon)
   # Without its times, a censored outcome is none that the other methods can use.

@@ -2,6 +2,13 @@
 
 tagged <- function(tag, ...) structure(list(tag = tag, ...), class = "pdpe_tagged")
 
+# In the C locale R cannot say what a byte such as an accent is, and would send Python its code.
+local_utf8 <- function(frame = parent.frame()) {
+  if (Sys.getlocale("LC_CTYPE") %in% c("C", "POSIX")) {
+    suppressWarnings(withr::local_locale(c(LC_CTYPE = "C.UTF-8"), .local_envir = frame))
+  }
+}
+
 # A named vector is a mapping, a vector of one is a scalar, and 200 is a whole number.
 to_python <- function(x) {
   if (is.null(x)) return(NULL)

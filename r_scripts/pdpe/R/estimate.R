@@ -77,6 +77,7 @@ estimate <- function(formula, data, model = NULL, focus = NULL, positive = NULL,
                      missing = NULL, kinds = NULL, reference = NULL, groups = NULL, labels = NULL,
                      scale = "response", predict = NULL, output = NULL, adjust = "holm",
                      alpha = 0.05, seed = 0, jobs = NULL, scheduler = NULL, progress = NULL) {
+  local_utf8()
   options <- options_of(c("formula", "data", "model", "predict"))
   inputs <- formula_inputs(formula, data, by_row_arguments(parent.frame()))
   inputs$model <- as_python_fit(model, predict, name = "model")

@@ -33,6 +33,7 @@ explain <- function(model, data = NULL, y = NULL, positive = NULL, steps = NULL,
                     weights = NULL, cluster = NULL, scale = "response", predict = NULL, fit = NULL,
                     output = NULL, adjust = "holm", alpha = 0.05, jobs = NULL, scheduler = NULL,
                     progress = NULL, engine = "auto") {
+  local_utf8()
   options <- options_of(c("model", "data", "y", "predict", "fit", "train", "engine"))
   by_row <- by_row_arguments(parent.frame())
   inputs <- fitted_inputs(model, data, y, predict, horizon, by_row$values, engine)

@@ -27,6 +27,7 @@
 fit_network <- function(formula, data, hidden = 2, threshold = 0.05, stepmax = 1e5, seed = 3,
                         scale = TRUE, algorithm = "rprop-", positive = NULL, time_limit = 600,
                         linear_output = NULL, keep = NULL, progress = NULL, engine = "auto") {
+  local_utf8()
   options <- options_of(c("formula", "data"))
   need_package("neuralnet")
   data <- as_table(data)

@@ -24,19 +24,19 @@ pairs_figure <- function(x, most) {
   pairs$series <- factor(verdicts[ifelse(is.na(pairs$p_adjusted), 3, 2 - pairs$flagged)], verdicts)
   # Flagged pairs come first, however small their contrast.
   size <- abs(pairs$estimate) + pairs$flagged * max(abs(pairs$estimate))
-  test <- paste("Test on", x$record$link_scale %||% "the data")
   colours <- c(figure_colours[2], "grey35", figure_colours[1])
   scales <- list(
-    ggplot2::scale_colour_manual(test, values = stats::setNames(colours, verdicts)),
-    ggplot2::scale_shape_manual(test, values = stats::setNames(c(16, 1, 4), verdicts))
+    ggplot2::scale_colour_manual(NULL, values = stats::setNames(colours, verdicts)),
+    ggplot2::scale_shape_manual(NULL, values = stats::setNames(c(16, 1, 4), verdicts))
   )
-  heading <- paste0("Joint effect less the two single effects\n", wrapped(x$axis$heading))
-  forest(x, pairs, largest_last(pairs$term, size, most), scales) + ggplot2::labs(x = heading)
+  test <- sprintf("The test is on %s.", x$record$link_scale)
+  remark <- c("Each is a pair's joint effect less its two single effects.", test)
+  forest(x, pairs, largest_last(pairs$term, size, most), scales, remark)
 }
 
 # A point and an interval for each row of `table` whose term is `shown`, by `series` if it has one.
-forest <- function(x, table, shown, scales = NULL) {
-  caption <- c(interval_caption(x, table), left_out_caption(shown, table$term))
+forest <- function(x, table, shown, scales = NULL, remark = NULL) {
+  caption <- c(remark, interval_caption(x, table), left_out_caption(shown, table$term))
   table <- with_limits(table[table$term %in% shown, ])
   table$term <- factor(table$term, shown)
   look <- if (is.null(scales)) list(colour = figure_colours[1])
@@ -53,8 +53,10 @@ forest <- function(x, table, shown, scales = NULL) {
     ) +
     layer(ggplot2::geom_point, size = 2.2) + scales +
     ggplot2::scale_x_continuous(labels = in_units(x)) +
-    ggplot2::scale_y_discrete(labels = wrapped) +
-    ggplot2::labs(x = wrapped(x$axis$heading), y = NULL, caption = paste(caption, collapse = " ")) +
+    ggplot2::scale_y_discrete(labels = function(terms) wrapped(terms, 60)) +
+    ggplot2::labs(
+      x = wrapped(x$axis$heading), y = NULL, caption = wrapped(paste(caption, collapse = " "), 90)
+    ) +
     figure_theme()
 }
 
@@ -106,7 +108,7 @@ curves_figure <- function(x) {
     ggplot2::scale_fill_manual(values = rep_len(figure_colours, count), guide = "none") +
     ggplot2::scale_y_continuous(labels = in_units(x, if (x$axis$factor == 100) "%")) +
     ggplot2::labs(
-      x = NULL, y = wrapped(paste("Adjusted mean", x$quantity), 40),
+      x = NULL, y = wrapped(paste("Mean", x$quantity), 30),
       caption = interval_caption(x, curves)
     ) +
     figure_theme() +

@@ -6,7 +6,7 @@
 #' @param x,object A [pdpe_result].
 #' @param kind For effects: `"effects"`, `"pairs"`, `"curves"` or `"subgroups"`. The default is
 #'   `"subgroups"` if the result has them. For Shapley values: `"values"` or `"importance"`.
-#' @param most The most effects, pairs or features to show. The largest are kept.
+#' @param most How many to show, largest first: by default 10 pairs, or 20 effects or features.
 #' @param ... Passed on.
 #' @return A ggplot, which `plot()` returns invisibly.
 #' @examplesIf requireNamespace("ggplot2", quietly = TRUE)
@@ -27,9 +27,10 @@ figure_of <- function(result, ...) {
 
 #' @rdname plot.pdpe_result
 #' @exportS3Method ggplot2::autoplot
-autoplot.pdpe_effects <- function(object, kind = NULL, most = 20, ...) {
+autoplot.pdpe_effects <- function(object, kind = NULL, most = NULL, ...) {
   kind <- kind %||% if (is.null(object$overall)) "effects" else "subgroups"
   if (identical(kind, "interactions")) kind <- "pairs"
+  most <- most %||% if (identical(kind, "pairs")) 10 else 20
   switch(one_of(kind, c("effects", "pairs", "curves", "subgroups")),
     effects = effects_figure(object, most),
     pairs = pairs_figure(object, most),

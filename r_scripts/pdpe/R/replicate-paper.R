@@ -21,6 +21,7 @@
 replicate_paper <- function(out = NULL, study = NULL, quick = FALSE, replicates = NULL,
                             scenarios = NULL, hidden = NULL, threshold = NULL, stepmax = NULL,
                             jobs = NULL, scheduler = NULL, progress = NULL) {
+  local_utf8()
   options <- options_of(NULL)
   if (!is.null(out)) options$out <- as_path(out, "out")
   new_result(call_python("replicate_paper", options), "pdpe_replication")

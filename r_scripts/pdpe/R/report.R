@@ -20,6 +20,7 @@
 #' @export
 report <- function(result, folder, word = FALSE, latex = FALSE, figures = FALSE, rows = FALSE,
                    overwrite = FALSE, title = NULL, labels = NULL, units = NULL, time_unit = NULL) {
+  local_utf8()
   options <- options_of("result")
   stored <- attr(result, "stored") %||%
     fail("`result` must be a result of estimate(), explain() or two_stage().")

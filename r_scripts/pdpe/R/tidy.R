@@ -52,8 +52,8 @@ glance.pdpe_effects <- function(x, ...) {
   pairs <- (x$overall %||% x)$interactions
   count <- function(rows) nrow(unique(pairs[rows, c("feature_1", "feature_2")]))
   quality <- x[["quality"]]
-  scores <- if (NROW(quality) > 0) Filter(is.numeric, quality[1, ])
-  names(scores) <- if (!is.null(scores)) gsub("_", ".", names(scores))
+  columns <- c(auc = "auc", brier = "brier", r.squared = "r_squared", rmse = "rmse")
+  scores <- lapply(columns[columns %in% names(quality)], function(name) quality[[name]][1])
   data.frame(c(
     list(
       nobs = x$record$rows,
@@ -61,6 +61,14 @@ glance.pdpe_effects <- function(x, ...) {
     ),
     scores
   ))
+}
+
+# modelsummary prints every digit of a score that it does not know.
+#' @exportS3Method modelsummary::glance_custom
+glance_custom.pdpe_effects <- function(x, ...) { # nolint: object_name_linter.
+  scores <- glance.pdpe_effects(x)
+  rounded <- lapply(scores[names(scores) %in% c("auc", "brier")], sprintf, fmt = "%.3f")
+  if (length(rounded) > 0) list2DF(rounded)
 }
 
 #' @exportS3Method generics::glance

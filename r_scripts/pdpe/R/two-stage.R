@@ -28,6 +28,7 @@ two_stage <- function(formula, data = NULL, model = NULL, select = NULL, centre 
                       reference = NULL, groups = NULL, labels = NULL, scale = "response",
                       predict = NULL, output = NULL, adjust = "holm", alpha = 0.05, seed = 0,
                       jobs = NULL, scheduler = NULL, progress = NULL, derived = NULL) {
+  local_utf8()
   options <- options_of(c("formula", "data", "model", "y", "fit", "predict"))
   by_row <- by_row_arguments(parent.frame())
   if (is.function(select)) {

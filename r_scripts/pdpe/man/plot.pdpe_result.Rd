@@ -9,7 +9,7 @@
 \usage{
 \method{plot}{pdpe_result}(x, ...)
 
-\method{autoplot}{pdpe_effects}(object, kind = NULL, most = 20, ...)
+\method{autoplot}{pdpe_effects}(object, kind = NULL, most = NULL, ...)
 
 \method{autoplot}{pdpe_shapley}(object, kind = "values", most = 20, ...)
 
@@ -23,7 +23,7 @@
 \item{kind}{For effects: \code{"effects"}, \code{"pairs"}, \code{"curves"} or \code{"subgroups"}. The default is
 \code{"subgroups"} if the result has them. For Shapley values: \code{"values"} or \code{"importance"}.}
 
-\item{most}{The most effects, pairs or features to show. The largest are kept.}
+\item{most}{How many to show, largest first: by default 10 pairs, or 20 effects or features.}
 }
 \value{
 A ggplot, which \code{plot()} returns invisibly.

@@ -16,6 +16,15 @@ test_that("any table comes back from Python as it left", {
   }
 })
 
+test_that("accents read from a file survive the C locale", {
+  skip_on_os("windows")
+  withr::local_locale(c(LC_CTYPE = "C"))
+  levels(births$race)[2] <- rawToChar(charToRaw("n\u00e9"))
+  result <- explain(glm(low ~ race, binomial, births))
+  expect_equal(result$effects$contrast[1], "n\u00e9 vs white")
+  expect_equal(Sys.getlocale("LC_CTYPE"), "C")
+})
+
 test_that("options keep their shape", {
   options <- list(steps = list(age = 10L), pairs = list(c("a", "b"), c("a", "c")), alpha = 0.1)
   expect_identical(round_trip(options), options)

@@ -34,6 +34,7 @@ test_that("results work in modelsummary and in a knitted document", {
   )
   shown <- table$data[table$term == "smoke, 1 vs 0"]
   expect_equal(shown[1], sprintf("%.3f", coef(result)[["smoke, 1 vs 0"]]))
+  expect_equal(table$data[table$term == "auc"], sprintf("%.3f", result$quality$auc[1]))
   withr::local_dir(withr::local_tempdir())
   page <- knitr::knit(text = c("```{r}", "result", "plot(result)", "```"), quiet = TRUE)
   expect_match(page, "black vs white")
