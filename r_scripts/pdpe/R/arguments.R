@@ -57,19 +57,19 @@ as_family <- function(family) {
 }
 
 # The code that the calling function was given for `by`, `weights` and their like, and a function
-# of the table that evaluates them as lm() does its weights. Each becomes a column's name or values.
-by_row_arguments <- function(caller, frame = parent.frame()) {
-  force(caller)
-  names <- intersect(by_row_names, ls(frame))
-  code <- lapply(stats::setNames(nm = names), function(name) {
-    do.call(substitute, list(as.name(name), frame))
+# of the table that evaluates them in it. Each becomes a column's name, or a value for each row.
+by_row_arguments <- function(frame = parent.frame()) {
+  # substitute() would lose the place where the code was written, if it came through `...`.
+  quoted <- lapply(stats::setNames(nm = by_row_names), function(name) {
+    eval(as.call(list(rlang::enquo, as.name(name))), frame)
   })
+  code <- lapply(quoted, rlang::quo_squash)
   values <- function(data) {
-    Map(function(code, name) {
-      uses_table <- is.language(code) && any(all.vars(code) %in% names(data))
-      if (uses_table && is.name(code)) return(by_row_value(as.character(code), code, name, data))
-      by_row_value(if (uses_table) eval(code, data, caller) else frame[[name]], code, name, data)
-    }, code, names)
+    Map(function(quoted, code, name) {
+      is_column <- is.name(code) && as.character(code) %in% names(data)
+      value <- if (is_column) as.character(code) else rlang::eval_tidy(quoted, data)
+      by_row_value(value, code, name, data)
+    }, quoted, code, by_row_names)
   }
   list(code = code, values = values)
 }

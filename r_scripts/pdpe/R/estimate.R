@@ -79,7 +79,7 @@ estimate <- function(formula, data, model = NULL, focus = NULL, positive = NULL,
                      alpha = 0.05, seed = 0, jobs = NULL, scheduler = NULL, progress = NULL) {
   local_utf8()
   options <- options_of(c("formula", "data", "model", "predict"))
-  inputs <- formula_inputs(formula, data, by_row_arguments(parent.frame()))
+  inputs <- formula_inputs(formula, data, by_row_arguments())
   inputs$model <- as_python_fit(model, predict, name = "model")
   arguments <- formula_arguments(inputs, options, base::missing(pairs))
   new_result(call_python("estimate", arguments), "pdpe_estimate", "pdpe_effects")

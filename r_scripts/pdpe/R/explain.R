@@ -35,7 +35,7 @@ explain <- function(model, data = NULL, y = NULL, positive = NULL, steps = NULL,
                     progress = NULL, engine = "auto") {
   local_utf8()
   options <- options_of(c("model", "data", "y", "predict", "fit", "train", "engine"))
-  by_row <- by_row_arguments(parent.frame())
+  by_row <- by_row_arguments()
   inputs <- fitted_inputs(model, data, y, predict, horizon, by_row$values, engine)
   inputs$fit <- as_python_fit(fit, predict, horizon)
   inputs$train <- training_argument(train)

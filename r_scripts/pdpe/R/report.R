@@ -3,7 +3,7 @@
 #' Writes `report.html`, one page that needs no other file, with the tables beside it as CSV.
 #'
 #' @param result A result of [estimate()], [explain()] or [two_stage()]. It may have been saved.
-#' @param folder A new or empty folder.
+#' @param folder The folder to write in. It is made if need be.
 #' @param word,latex Also write the tables for Word, or for LaTeX. Word needs the Python package
 #'   python-docx.
 #' @param figures Also write each figure as a file.

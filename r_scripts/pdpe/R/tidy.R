@@ -67,8 +67,9 @@ glance.pdpe_effects <- function(x, ...) {
 #' @exportS3Method modelsummary::glance_custom
 glance_custom.pdpe_effects <- function(x, ...) { # nolint: object_name_linter.
   scores <- glance.pdpe_effects(x)
-  rounded <- lapply(scores[names(scores) %in% c("auc", "brier")], sprintf, fmt = "%.3f")
-  if (length(rounded) > 0) list2DF(rounded)
+  unknown <- intersect(c("auc", "brier"), names(scores))
+  scores[unknown] <- lapply(scores[unknown], sprintf, fmt = "%.3f")
+  scores
 }
 
 #' @exportS3Method generics::glance

@@ -30,7 +30,7 @@ two_stage <- function(formula, data = NULL, model = NULL, select = NULL, centre 
                       jobs = NULL, scheduler = NULL, progress = NULL, derived = NULL) {
   local_utf8()
   options <- options_of(c("formula", "data", "model", "y", "fit", "predict"))
-  by_row <- by_row_arguments(parent.frame())
+  by_row <- by_row_arguments()
   if (is.function(select)) {
     options$select <- function(first) as.list(as_sets(select(new_result(first, "pdpe_effects"))))
   }

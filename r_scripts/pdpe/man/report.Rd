@@ -21,7 +21,7 @@ report(
 \arguments{
 \item{result}{A result of \code{\link[=estimate]{estimate()}}, \code{\link[=explain]{explain()}} or \code{\link[=two_stage]{two_stage()}}. It may have been saved.}
 
-\item{folder}{A new or empty folder.}
+\item{folder}{The folder to write in. It is made if need be.}
 
 \item{word, latex}{Also write the tables for Word, or for LaTeX. Word needs the Python package
 python-docx.}

@@ -61,6 +61,7 @@ test_that("a value for each row may be a name, a string, an expression or a vect
   expect_equal(effects(weights = ~w), expected)
   expect_equal(effects(weights = lwt / 100), expected)
   expect_equal(effects(weights = outside), expected)
+  expect_equal((function(unit) effects(weights = lwt / unit))(100), expected)
   expect_false(isTRUE(all.equal(effects(), expected)))
 })
 

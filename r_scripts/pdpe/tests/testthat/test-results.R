@@ -29,7 +29,7 @@ test_that("a result prints briefly, and its summary adds the methods", {
 
 test_that("results work in modelsummary and in a knitted document", {
   table <- modelsummary::modelsummary(
-    list(data = result, model = explain(model, refits = 3)),
+    list(data = result, glm = explain(model, refits = 3)),
     statistic = "conf.int", output = "data.frame"
   )
   shown <- table$data[table$term == "smoke, 1 vs 0"]
