@@ -35,7 +35,8 @@ def summary(result: EstimationTables) -> str:
             text_table(_strongest_first(effects.dropna(subset="estimate"))[group + columns[:-2]]),
         ]
         if len(gaps):
-            heading = f"Less the effect in {settings['by']} = {gaps['reference'].iloc[0]}:"
+            first = wording.level_spelled(gaps["reference"].tolist()[0])
+            heading = f"Less the effect in {settings['by']} = {first}:"
             parts += [heading, text_table(gaps[group + columns[:-2]])]
     if len(result.joint):
         joint = result.joint[[*group, "contrast", *INTERVAL, "p_value"]]

@@ -8,10 +8,12 @@ import pandas as pd
 
 from pdpe_r.data.account import Account
 from pdpe_r.data.family import Binary
+from pdpe_r.data.features import Feature
 from pdpe_r.data.frames import quoted
 from pdpe_r.results.effect_tables import EffectTables
-from pdpe_r.results.names import names_of
+from pdpe_r.results.names import Names, names_of
 from pdpe_r.results.names import quantity as quantity
+from pdpe_r.runtime.dialect import spelled
 
 PAPER = "doi:10.1038/s41598-025-28840-7"
 WIDTH = 96
@@ -56,9 +58,16 @@ def paragraph(text: str) -> str:
     return fill(text, WIDTH, subsequent_indent="  " if text.startswith("- ") else "")
 
 
+def level_spelled(level: object) -> object:
+    """R writes TRUE."""
+    return spelled(level) if isinstance(level, bool) else level
+
+
 def text_table(table: pd.DataFrame) -> str:
     """Without columns that are wholly empty, and cut short if long."""
     shown = table.dropna(axis=1, how="all").head(MOST_ROWS)
+    labels = [name for name in ("group", "value") if name in shown]
+    shown[labels] = shown[labels].map(level_spelled)
     text = shown.to_string(index=False, float_format="{:.4g}".format, na_rep="-")
     rest = len(table) - len(shown)
     return f"{text}\n... and {rest:,} more rows in the table" if rest else text
@@ -77,6 +86,14 @@ def curve_lines(result: EffectTables) -> list[str]:
 
 
 def interaction_lines(result: EffectTables, values: list[str], remark: str) -> list[str]:
+    """Over all rows, and then any that interact within a subgroup."""
+    lines = _pair_lines(result.overall, values, remark)
+    if result is not result.overall and result.interactions["flagged"].any():
+        lines += _pair_lines(result, values, "These tests are within subgroups.")
+    return lines
+
+
+def _pair_lines(result: EffectTables, values: list[str], remark: str) -> list[str]:
     table = result.interactions
     names = [name for name in ("group", "feature_1", "feature_2") if name in table]
     tested = len(table.loc[table["p_adjusted"].notna(), names].drop_duplicates())
@@ -155,20 +172,37 @@ def pair_methods(result: EffectTables) -> Iterator[str]:
             f"The {tested:,} p-values were adjusted by {ADJUSTMENTS[settings['adjust']]} and "
             f"judged at {settings['alpha']:g}."
         )
+        if settings["by"]:
+            yield (
+                "Pairs were also tested in each subgroup, with a further Bonferroni adjustment for "
+                "the number of subgroups."
+            )
 
 
 def moves(result: EffectTables) -> Iterator[str]:
-    continuous = [feature for feature in result.features if feature.kind == "continuous"]
-    names = names_of(result)
+    """Of the reported features, and of any that moved only as the other half of a pair."""
+    names, pairs = names_of(result), result.overall.interactions
+    reported = set(result.overall.effects["feature"])
+    partners = {*pairs["feature_1"], *pairs["feature_2"]} - reported
+    for lead, chosen in {"": reported, "In pairs, other ": partners}.items():
+        for sentence in _moves([f for f in result.features if f.name in chosen], names):
+            yield lead + sentence if lead else sentence[0].upper() + sentence[1:]
+
+
+def _moves(features: list[Feature], names: Names) -> Iterator[str]:
+    continuous = [feature for feature in features if feature.kind == "continuous"]
     own = ", ".join(
         f"{names(f.name)} by {f.step:.12g} {names.units.get(f.name, '')}".strip()
         for f in continuous
         if not f.step_is_sd
     )
+    clauses = []
     if any(feature.step_is_sd for feature in continuous):
         apart = f" ({own})" if own else ""
-        yield f"Continuous features were raised by one sample standard deviation{apart}."
+        clauses.append(f"continuous features were raised by one sample standard deviation{apart}")
     elif own:
-        yield f"Continuous features were moved in their own units: {own}."
-    if len(continuous) < len(result.features):
-        yield "Each level of a binary or categorical feature was compared with a reference level."
+        clauses.append(f"continuous features were moved in their own units ({own})")
+    if len(continuous) < len(features):
+        clauses.append("features with levels had each compared with a reference level")
+    if clauses:
+        yield f"{', and '.join(clauses)}."

@@ -181,3 +181,11 @@ def test_noise_makes_no_finding_and_no_caution():
 
     assert "cancel" not in notes(wobbly)
     assert "cancel in the mean for 'x1'," in notes(lambda r: wobbly(r) + (r["x1"] - 0.5) ** 2)
+
+
+def test_the_summary_and_the_methods_describe_the_same_tests_and_moves(trial):
+    result = trial[2].result
+    assert "of 2 tested pairs" in result.summary()
+    assert "The 2 p-values were adjusted" in result.methods()
+    own, _, in_pairs = result.methods().partition("In pairs, other")
+    assert ("standard deviation" in own, "standard deviation" in in_pairs) == (False, True)
