@@ -63,7 +63,7 @@ def scores(tables, truth):
     return found.groupby("set")["seconds"].sum().median(), covered, error
 
 
-def main(count=20):
+def main(count=10):
     sets = {seed: POPULATION.draw(1000, [seed])[:2] for seed in range(800_001, 800_001 + count)}
     table = POPULATION.draw(300_000, [0])[0]
     effects = pdpe_r.explain(POPULATION.mean, table, steps=STEPS, pairs=None).effects

@@ -91,6 +91,11 @@ joined <- function(parts) {
   lapply(c(terms = "terms", ridge = "ridge"), function(name) do.call(c, lapply(parts, `[[`, name)))
 }
 
+#' The places of z, t and t squared, which are left out beside a feature of many levels.
+index_columns <- function(study, wanted) {
+  if (max(study$levels) > 10) integer() else length(study$shape$order) + wanted
+}
+
 common_terms <- function(study) {
   shape <- study$shape
   d <- length(study$x)
@@ -100,7 +105,7 @@ common_terms <- function(study) {
   joined(list(
     ridged(list(integer()), 0.001),
     ridged(which(shape$order <= 1), 0.3),
-    ridged(length(shape$order) + 1:3, 3),
+    ridged(index_columns(study, 1:3), 3),
     ridged(curves, 40 * (shape$order[curves] - 1)^3 * max(1, d / 10)),
     ridged(Filter(apart, products_of(strongest, strongest)), 100)
   ))
@@ -117,7 +122,7 @@ moved_feature_terms <- function(j, study, question) {
   with_partners <- products_of(columns_of(shape, j, 1:3), partners)
   joined(list(
     own,
-    ridged(products_of(columns_of(shape, j, 1), length(shape$order) + c(1, 3)), 100),
+    ridged(products_of(columns_of(shape, j, 1), index_columns(study, c(1, 3))), 100),
     ridged(with_partners, 40 * term_orders(shape, with_partners))
   ))
 }

@@ -50,7 +50,9 @@ number_shape <- function(x) {
 #' A function from a feature's line to its curves.
 curve_maker <- function(u, edges) {
   gaps <- diff(edges)
-  steps <- function(u) tanh(sweep(outer(u, edges[-1] - gaps / 2, `-`), 2, 1.5 * gaps, `/`))
+  steps <- function(u) {
+    cbind(u^2, tanh(sweep(outer(u, edges[-1] - gaps / 2, `-`), 2, 1.5 * gaps, `/`)))
+  }
   trend <- qr.solve(cbind(1, u), steps(u))
   bends <- function(u) steps(u) - cbind(1, u) %*% trend
   axes <- eigen(crossprod(bends(u)) / length(u), symmetric = TRUE)
@@ -58,9 +60,9 @@ curve_maker <- function(u, edges) {
   rotation <- sweep(axes$vectors[, kept, drop = FALSE], 2, sqrt(axes$values[kept]), `/`)
   inside <- function(u) bends(u) %*% rotation
   ends <- range(u)
-  quartiles <- stats::quantile(u, c(0.25, 0.75), names = FALSE)
-  slopes <- (inside(ends) - inside(quartiles)) / (ends - quartiles)
-  slopes[ends == quartiles, ] <- 0
+  deciles <- stats::quantile(u, c(0.1, 0.9), names = FALSE)
+  slopes <- (inside(ends) - inside(deciles)) / (ends - deciles)
+  slopes[ends == deciles, ] <- 0
   function(u) {
     nearest <- pmin(pmax(u, ends[1]), ends[2])
     past <- u - nearest

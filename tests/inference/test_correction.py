@@ -140,6 +140,27 @@ def test_weights_undo_sampling_on_the_outcome_even_if_the_learner_takes_none(mod
     assert (answer.corrected.model_means.mean() < 0.3) == ignores_weights
 
 
+def test_a_step_along_a_parabola_is_right_although_it_leaves_the_data():
+    X, _, random = draw(1000)
+    y = X["a"] ** 2 + 0.05 * random.normal(size=len(X))
+    effect = Answer(read(X, y, {"a": 1}), focus="a").contrast()
+    assert effect.values[0] == pytest.approx(1 + 2 * X["a"].mean(), abs=0.05)
+
+
+def test_a_confounder_with_many_small_levels_is_adjusted_for_as_by_least_squares():
+    random, gaps = np.random.default_rng(7), []
+    for _ in range(4):
+        site = random.integers(100, size=1000)
+        level = random.normal(size=100)[site]
+        X = pd.DataFrame(
+            {"drug": random.random(1000) < expit(1.5 * level), "site": site.astype(str)}
+        )
+        y = 3 * level + random.normal(size=1000)
+        within = LinearRegression().fit(pd.get_dummies(X), y).coef_[0]
+        gaps.append(Answer(read(X, y), focus="drug").contrast().values[0] - within)
+    assert abs(np.mean(gaps)) < 0.04
+
+
 def test_a_subgroup_that_is_no_feature_has_its_own_effect():
     X, _, random = draw(2000, 4)
     group = random.integers(2, size=len(X))

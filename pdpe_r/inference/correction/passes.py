@@ -14,7 +14,7 @@ from pdpe_r.inference.smoothing.shapes import row_blocks
 from pdpe_r.runtime.progress import Advance
 
 # This many predictions are kept for the second pass. Any more are made again.
-KEPT_PREDICTIONS = 2**23
+KEPT_PREDICTIONS = 2**22
 
 
 class Passes:

@@ -55,7 +55,9 @@ class TermChooser:
         self.factors = factors = study.factors
         self.features = range(len(factors.shapes))
         self.bends = next(bends for least, bends in OWN_BENDS if len(study.weights) >= least)
-        self.index = factors.width + np.arange(INDEX_FACTORS)
+        # Within a small level, the other folds' fit gives a row's own outcome away.
+        leaks = max(study.levels) > MOST_PAIRED
+        self.index = factors.width + np.arange(0 if leaks else INDEX_FACTORS)
         straight = [factors.straight(j) for j in self.features]
         self.lines = np.concatenate(straight)
         self.owners = np.repeat(self.features, [len(each) for each in straight])

@@ -40,7 +40,7 @@ def _shape(entry: Mapping[str, Any], levels: int) -> Shape:
     knots = read("edges", edges)
     if scale <= 0 or bounds[0] >= bounds[1] or (np.diff(knots) <= 0).any():
         raise ValueError("scales must be above 0, and bounds and edges must rise")
-    span, mixtures = read("span", 4 * bool(edges or curves)), read("mixtures", curves, edges + 1)
+    span, mixtures = read("span", 4 * bool(edges or curves)), read("mixtures", curves, edges + 2)
     return NumberShape(
         bounds, float(read("centre")), scale, knots, span, mixtures, bool(entry["apart"])
     )

@@ -51,16 +51,16 @@ class LevelShape:
 
 @dataclass(frozen=True, eq=False)
 class NumberShape:
-    """A line, and orthonormal mixtures of smooth steps that sit at the feature's quantiles."""
+    """A line, and orthonormal mixtures of its square and of smooth steps at its quantiles."""
 
     # Beyond these bounds the line grows as a logarithm, so that no outlier rules a fit.
     bounds: Floats
     centre: float
     scale: float
-    # The rest is in units of the line. `span` is its least value, quartiles and greatest value.
+    # The rest is in units of the line. `span` is its least value, outer deciles and greatest value.
     edges: Floats
     span: Floats
-    # Curves x (constant, line, steps).
+    # Curves x (constant, line, square, steps).
     mixtures: Floats
     apart: bool
     straight = 1
@@ -70,12 +70,12 @@ class NumberShape:
         count, score = next(rest for least, *rest in RESOLUTIONS if len(values) >= least)
         shares = ndtr(np.linspace(-score, score, int(count) + 1))
         ordered = np.sort(values)
-        quantiles = _quantiles(ordered, np.r_[0, 0.25, 0.75, 1, shares])
+        quantiles = _quantiles(ordered, np.r_[0, 0.1, 0.9, 1, shares])
         span, edges = quantiles[:4], np.unique(quantiles[4:])
         if not ((ordered > span[0]) & (ordered < span[-1])).any():
             half = (span[-1] - span[0]) / 2 or 1.0
             bounds, none = span[[0, -1]] + [-half, half], np.empty(0)
-            return cls(bounds, ordered.mean(), half, none, none, np.empty((0, 1)), apart)
+            return cls(bounds, ordered.mean(), half, none, none, np.empty((0, 2)), apart)
         edges = edges if len(edges) > 1 else span[[0, -1]]
         bounds = edges[[0, -1]] + np.array([-0.5, 0.5]) * (edges[-1] - edges[0])
         softened = _soften(ordered, bounds)
@@ -109,7 +109,7 @@ class NumberShape:
 
     @cached_property
     def _outer_slopes(self) -> Floats:
-        """Past each end of the data, a curve keeps its mean slope over the outer quarter."""
+        """Past each end of the data, a curve keeps its mean slope over the outer tenth."""
         rises = np.diff(self.mixtures @ _steps(self.span, self.edges))[:, ::2]
         runs = np.diff(self.span)[::2]
         return rises / np.where(runs > 0, runs, np.inf)
@@ -131,12 +131,12 @@ def _soften(values: Floats, bounds: Floats) -> Floats:
 
 
 def _steps(line: Floats, edges: Floats) -> Floats:
-    """A constant, the line, and a smooth step in each gap between edges."""
-    steps = np.empty((len(edges) + 1, len(line)))
-    steps[0], steps[1] = 1, line
-    np.subtract(line, (edges[1:, None] + edges[:-1, None]) / 2, out=steps[2:])
-    steps[2:] /= STEP_WIDTH * (edges[1:, None] - edges[:-1, None])
-    np.tanh(steps[2:], out=steps[2:])
+    """A constant, the line, its square, and a smooth step in each gap between edges."""
+    steps = np.empty((len(edges) + 2, len(line)))
+    steps[0], steps[1], steps[2] = 1, line, line * line
+    np.subtract(line, (edges[1:, None] + edges[:-1, None]) / 2, out=steps[3:])
+    steps[3:] /= STEP_WIDTH * (edges[1:, None] - edges[:-1, None])
+    np.tanh(steps[3:], out=steps[3:])
     return steps
 
 
