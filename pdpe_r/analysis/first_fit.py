@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from pdpe_r.adapters.dispatch import chosen_positive
 from pdpe_r.adapters.learner import Learner
 from pdpe_r.adapters.stand_ins import StandIns, taking_text
 from pdpe_r.analysis.options import Options
@@ -38,10 +37,18 @@ def _refuse_shifted_positions(model: Any, dropped: Mapping[Hashable, str]) -> No
         )
 
 
+def is_fit_function(model: Any) -> bool:
+    """It needs X and y, where a prediction function needs X alone."""
+    if not (inspect.isfunction(model) or inspect.ismethod(model) or isinstance(model, partial)):
+        return False
+    parameters = inspect.signature(model).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
+
+
 def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
     """What fits `model`, which is an estimator, a function of X and y, or None for the default."""
     fit = options.fit
-    if inspect.isroutine(model) or isinstance(model, partial):
+    if is_fit_function(model):
         model, fit = None, model
     if model is None and fit is None:
         model = SmoothRegression()
@@ -64,7 +71,7 @@ def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
     ]
     as_levels = codes if isinstance(model, TableEstimator) else options.kinds or ()
     stand_ins = StandIns(tuple(name for name in codes if name not in as_levels))
-    positive = chosen_positive(model, options.positive)
+    positive = sample.family.positive
     model = taking_text(model, sample.frame.drop(columns=list(stand_ins.numbers)))
     learner = Learner.for_population(model, fit, positive, options.output)
     return learner if learner.fit_sample else replace(learner, stand_ins=stand_ins)

@@ -32,7 +32,9 @@ def add_products(
             for name_2, values_2 in second.items():
                 name = f"{name_1}{sign}{name_2}"
                 if name in frame.columns:
-                    raise InputError(f"X already has a column {name!r}, the name of a product.")
+                    raise InputError(
+                        f"The table already has a column {name!r}, the name of a product."
+                    )
                 # Adding 0 turns -0.0 into 0.0.
                 products[name] = values_1 * values_2 + 0.0
     return pd.concat([frame, pd.DataFrame(products, index=frame.index)], axis=1)

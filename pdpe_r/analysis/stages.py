@@ -1,7 +1,7 @@
 """`two_stage`: find the effects, add the products of interacting pairs, refit and explain."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pdpe_r.adapters.libraries import final_step, libraries_of
 from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.estimating import estimate_sample
 from pdpe_r.analysis.explaining import explain_sample
-from pdpe_r.analysis.first_fit import first_learner
+from pdpe_r.analysis.first_fit import first_learner, is_fit_function
 from pdpe_r.analysis.options import Options, Pairs
 from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.analysis.products import add_products
@@ -26,11 +26,15 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask, read_pairs
 from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
+from pdpe_r.errors import InputError
 from pdpe_r.inference.quality import held_out_predictions, quality_table
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.results.explanation import Presented
 from pdpe_r.results.stages import TwoStage
+from pdpe_r.runtime.dialect import option
 
+# An effect this small beside the largest is rounding error.
+ROUNDING = 1e-10
 FirstStage = tuple[TwoStage, Learner | None, Sample]
 
 
@@ -57,9 +61,12 @@ def two_stage(
         centre: Whether continuous features are centred before they are multiplied.
         positive, seed, engine, options: As for `estimate` and `explain`.
     """
+    if unknown := options.keys() - {field.name for field in fields(Options)}:
+        raise TypeError(f"two_stage() got an unexpected keyword argument {quoted(sorted(unknown))}")
     positive = chosen_positive(model, positive)
     settled = Options(positive=positive, seed=seed, engine=engine, **options)
-    first_stage = _from_data if model is None or is_unfitted(model) else _from_model
+    needs_fitting = model is None or is_fit_function(model) or is_unfitted(model)
+    first_stage = _from_data if needs_fitting else _from_model
     result, learner, sample = first_stage(model, X, y, settled)
 
     if select is None:
@@ -73,6 +80,9 @@ def two_stage(
 
 def _from_data(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
     """The corrected estimates and, beside them, those of one fit to all the rows."""
+    if options.train is not None or options.derived:
+        name = option("derived" if options.derived else "train")
+        raise InputError(f"{name} describes a fitted model, but this one is yet to be fitted.")
     sample = sample_for_fitting(X, y, options)
     learner = first_learner(model, sample, options)
     estimation, answered = estimate_sample(learner, sample, options)
@@ -114,7 +124,8 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
     model = learner.train(wider, own_seed(result.first_model, options.seed))
     main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None, train=None)
     second = explain_sample(model, learner.predictor(model, wider), wider, main_effects_alone)
-    if second.effects.loc[second.effects["feature"].isin(products), "mean_absolute"].any():
+    sizes = second.effects.set_index("feature")["mean_absolute"]
+    if (sizes[products] > ROUNDING * sizes.max()).any():
         return replace(result, second=second, second_model=model)
     remark = f"The refitted model ignores {quoted(products)}, so there is no stage two."
     return replace(result, remarks=(*result.remarks, remark))

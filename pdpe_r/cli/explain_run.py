@@ -157,6 +157,8 @@ def _check_needs(given: Mapping[str, Any], model: Any) -> None:
     if given["verify_r"]:
         if model is not None and not isinstance(model, TableEstimator):
             raise InputError("--verify-r repeats our own models in R, not a model of yours.")
+        if given["learner"] == "networks" and given["time"]:
+            raise InputError("With --time, --verify-r repeats the default --learner alone.")
         choose_engine("r")
 
 

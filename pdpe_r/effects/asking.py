@@ -51,7 +51,9 @@ def ask(
 def read_pairs(sample: Sample, pairs: Any, name: str) -> list[tuple[int, ...]]:
     chosen = _sets(sample, pairs, name)
     if any(len(pair) != 2 for pair in chosen):
-        raise InputError(f"Each of {option(name)} names two features. For more, use `joint`.")
+        raise InputError(
+            f"Each of {option(name)} names two features. For more, use {option('joint')}."
+        )
     return chosen
 
 
@@ -64,8 +66,8 @@ def _sets(sample: Sample, sets: Any, name: str) -> list[tuple[int, ...]]:
     for names in as_names(sets):
         if not pd.api.types.is_list_like(names) or len(set(names)) < max(2, len(names)):
             raise InputError(
-                f"{option(name)} is a list of tuples of different features, such as "
-                f"[('age', 'bmi')], but it holds {names!r}."
+                f"{option(name)} lists sets of different features, as in "
+                f"{option(name, [('age', 'bmi')])}, but it holds {names!r}."
             )
         chosen.setdefault(frozenset(names), _positions(sample, names, name))
     return list(chosen.values())

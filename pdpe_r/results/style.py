@@ -16,7 +16,7 @@ from pdpe_r.data.labels import printable
 
 # Okabe and Ito's colours, which stay distinct under the common colour-vision deficiencies.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
-BLUE, ORANGE, GREEN = PALETTE[:3]
+BLUE, ORANGE = PALETTE[:2]
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")
 INK, GREY, GRID, WASH = "#1F2933", "#6B7785", "#E4E8EC", "#F4F7F9"
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#F7F7F7", ORANGE])

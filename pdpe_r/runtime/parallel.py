@@ -12,6 +12,7 @@ from numbers import Integral
 from typing import TypeVar
 
 from pdpe_r.errors import InputError, PdpeError
+from pdpe_r.runtime.dialect import option
 from pdpe_r.runtime.optional import require
 
 Task = TypeVar("Task")
@@ -92,7 +93,7 @@ def _on_this_machine(
         except BrokenExecutor as error:
             reason = "was killed, perhaps for lack of memory; fewer jobs need less"
             if type(error).__name__ != "TerminatedWorkerError":
-                reason = "could not load its task; jobs=1 needs no worker"
+                reason = f"could not load its task; {option('jobs', 1)} needs no worker"
             raise WorkerError(f"A worker process {reason}.") from error
         finally:
             # joblib warns of unused results when a caller stops early, as on Ctrl-C.

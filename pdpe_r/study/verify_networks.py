@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.data.features import Feature
 from pdpe_r.data.frames import as_column
 from pdpe_r.data.labels import label_text
@@ -35,6 +36,8 @@ def plan_networks(
     stored_as = {name: f"x{j + 1}" for j, name in enumerate(model.encoding_.names)}
     columns = model.encoding_.columns
     data = pd.DataFrame({stored_as[c.name]: c.numbers(frame[c.name]) for c in columns})
+    filled = StandIns().table(frame)
+    stand_ins = {c.name: c.numbers(filled[c.name])[frame[c.name].isna()][:1] for c in columns}
     data["y"] = (outcome == target.positive if target.classes else outcome).to_numpy(dtype=float)
     data["weight"] = read_weights(weights, frame)
 
@@ -50,6 +53,7 @@ def plan_networks(
             {
                 "name": str(column.name),
                 "stored_as": stored_as[column.name],
+                "stand_in": stand_ins[column.name],
                 "levels": np.array(column.levels) if column.levels else None,
                 "baseline": column.baseline[0] if column.levels else None,
             }

@@ -1,12 +1,13 @@
 # Repeating a user's networks and their effects, from a `plan` and a table of numbers.
 #
 # The table has a column x1, x2, ... for each of the plan's `columns` (a category is the number of
-# its level), the outcome y, and each row's weight.
+# its level; NA is a value set apart), the outcome y, and each row's weight.
 
 #' A number is one input. A category has a 0/1 input for each level but its baseline.
 network_inputs <- function(data, plan) {
   do.call(cbind, lapply(plan$columns, function(column) {
     values <- data[[column$stored_as]]
+    values[is.na(values)] <- column$stand_in
     if (is.null(column$levels)) values else outer(values, seq_along(column$levels), `==`) + 0
   }))
 }
@@ -46,14 +47,20 @@ repeat_networks <- function(data, plan) {
   }
   moves <- lapply(plan$moves, function(move) {
     if (!is.null(move$high)) return(switch_move(move$stored_as, move$low, move$high, move$label))
-    step <- if (is.null(move$step)) stats::sd(data[[move$stored_as]]) else move$step
+    step <- if (is.null(move$step)) stats::sd(data[[move$stored_as]], TRUE) else move$step
     shift_move(move$stored_as, step, move$label)
   })
-  average <- function(values) stats::weighted.mean(values, data$weight)
-  pairs <- pair_effects(predict, data, moves, plan$pairs, average)
+  # A row counts towards the moves of the features that it has.
+  over_rows <- function(work, which) {
+    columns <- unlist(lapply(plan$moves[which], `[[`, "stored_as"))
+    rows <- data[stats::complete.cases(data[columns]), ]
+    work(predict, rows, moves[which], average = function(x) stats::weighted.mean(x, rows$weight))
+  }
+  effects <- do.call(rbind, lapply(seq_along(moves), over_rows, work = main_effects))
+  pairs <- do.call(rbind, lapply(plan$pairs, over_rows, work = pair_effects))
   list(
     networks = networks,
-    model = main_effects(predict, data, moves, average),
+    model = effects[c("feature", "estimate")],
     model_pairs = pairs[c("feature_1", "feature_2", "joint", "estimate")]
   )
 }

@@ -155,3 +155,16 @@ def test_networks_as_the_learner_show_how_much_their_starts_differ():
     result = two_stage(X, y, model=NetworkEnsemble(), positive="cancer", select=[], jobs=1)
     assert (result.start_spread.seed_error < 0.01).all()
     assert result.start_spread.feature.tolist() == list(X)
+
+
+def test_a_function_of_x_and_y_is_a_learner_and_one_of_x_is_a_model():
+    fitting = two_stage(X, y, model=lambda X, y: LogisticRegression().fit(X, y), positive="cancer")
+    assert "model_estimate" in fitting.effects
+    assert "model_estimate" not in two_stage(X, y, model=truth, positive="cancer").effects
+
+
+def test_options_that_cannot_apply_are_refused():
+    with pytest.raises(InputError, match="`train` describes a fitted model"):
+        two_stage(X, y, positive="cancer", train=(X, y))
+    with pytest.raises(TypeError, match=r"two_stage\(\) got an unexpected keyword argument 'step'"):
+        two_stage(X, y, positive="cancer", step={"age": 1})

@@ -83,7 +83,7 @@ def test_weights_count_in_proportion_and_a_weight_of_zero_not_at_all():
     np.testing.assert_allclose(weighted.interactions.p_value, plain.interactions.p_value)
 
 
-@pytest.mark.parametrize("learner", [None])
+@pytest.mark.parametrize("learner", [None, LogisticRegression()])
 def test_several_positive_classes_give_the_effects_of_the_cut_outcome(learner):
     X, score, _ = truths.continuous(400, np.random.default_rng(0))
     grade = np.digitize(score, [-1, 0, 1])

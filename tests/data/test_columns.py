@@ -162,7 +162,7 @@ def test_convention_decides_the_positive_class(X, labels):
         (None, {"steps": {"race": 1}}, "holds categories"),
         (None, {"kinds": {"race": "binary"}}, "not binary"),
         (None, {"reference": {"race": "z"}}, "not among"),
-        (None, {"pairs": ("x", "race")}, "list of tuples"),
+        (None, {"pairs": ("x", "race")}, "lists sets"),
         (None, {"pairs": [("x", "x")]}, "different features"),
         (None, {"weights": [-1] * 120}, "120 of them"),
         (None, {"refits": 10}, "pass y"),

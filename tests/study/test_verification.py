@@ -99,3 +99,14 @@ def test_a_saved_smooth_regression_is_fitted_again(table, tmp_path):
     model = pdpe_r.SmoothRegression().fit(X, y)
     result = pdpe_r.explain(model, X, y, positive=False, scale="log-odds")
     assert verify_in_r(model, X, y, result, tmp_path)["agrees"].all()
+
+
+def test_networks_are_repeated_where_values_were_set_apart(table, tmp_path):
+    X = table[0].assign(**{"`y`": table[0]["`y`"].mask(np.arange(150) % 25 == 0, 999)})
+    stages = pdpe_r.two_stage(X, table[1] > 1.5, model=pdpe_r.Network(threshold=2), select=[])
+    sample = stages.first.sample
+    assert sample.set_apart
+    checks = verify_in_r(
+        stages.first_model, sample.frame, sample.labels, stages.explanation, tmp_path
+    )
+    assert checks["agrees"].all(), checks
