@@ -17,7 +17,7 @@ from pdpe_r.adapters.checks.rows import check_own_rows, check_same_model
 from pdpe_r.adapters.columns import trained_names
 from pdpe_r.adapters.estimators import estimator_predictor, function_predictor
 from pdpe_r.adapters.libraries import libraries_of
-from pdpe_r.adapters.regressions import Regression
+from pdpe_r.adapters.regressions import StatsmodelsFit
 from pdpe_r.adapters.survival import is_survival_model, survival_predictor
 from pdpe_r.adapters.torch_modules import flatten_sequences, torch_predictor
 from pdpe_r.data.frames import as_column, as_frame, describe_missing, select_columns
@@ -157,8 +157,8 @@ def _by_library(
     if hasattr(model, "as_predictor"):
         return model.as_predictor(frame, positive)
     if "statsmodels" in libraries_of(model):
-        model = Regression.of(model, frame)
-    if isinstance(model, Regression):
+        model = StatsmodelsFit.of(model, frame)
+    if isinstance(model, StatsmodelsFit):
         return model.predictor(positive, horizon)
     if is_survival_model(model):
         return survival_predictor(model, frame, horizon)

@@ -12,7 +12,7 @@ from pdpe_r.adapters.checks.probe import first_line
 from pdpe_r.adapters.cloning import CloneFit, seed_settings
 from pdpe_r.adapters.dispatch import as_predictor, wrap_r_object
 from pdpe_r.adapters.libraries import libraries_of
-from pdpe_r.adapters.regressions import Regression, can_refit_results
+from pdpe_r.adapters.regressions import StatsmodelsFit, can_refit_results
 from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.adapters.survival import refit_lifelines, survival_outcome
 from pdpe_r.data.derived.rules import Rule
@@ -73,7 +73,7 @@ class Learner:
     @property
     def is_portable(self) -> bool:
         """patsy's designs cannot be pickled."""
-        return not isinstance(getattr(self.refit, "__self__", None), Regression)
+        return not isinstance(getattr(self.refit, "__self__", None), StatsmodelsFit)
 
     def train(self, sample: Sample, seed: int) -> Any:
         """The fitted model itself."""
@@ -127,10 +127,10 @@ def refitter(
             "a function from a table and its outcome to a fitted model."
         )
     if "statsmodels" in libraries and frame is not None:
-        model = Regression.of(model, frame)
+        model = StatsmodelsFit.of(model, frame)
     if "lifelines" in libraries:
         return partial(refit_lifelines, model)
-    if isinstance(model, Regression) or hasattr(model, "as_predictor"):
+    if isinstance(model, StatsmodelsFit) or hasattr(model, "as_predictor"):
         return model.refit
     return CloneFit.of(model)
 
@@ -158,7 +158,7 @@ def _weighted_rows(sample: Sample) -> tuple[Sample, Any]:
 def can_refit(model: Any) -> bool:
     model = wrap_r_object(model)
     libraries = libraries_of(model)
-    if isinstance(model, Regression) or "lifelines" in libraries:
+    if isinstance(model, StatsmodelsFit) or "lifelines" in libraries:
         return True
     if hasattr(model, "as_predictor"):
         return getattr(model, "can_refit", hasattr(model, "refit"))

@@ -16,7 +16,7 @@ from pdpe_r.adapters.regression_outcome import RegressionOutcome
 from pdpe_r.adapters.survival import check_horizon
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.frames import quoted, select_columns
-from pdpe_r.effects.predictor import Predictor, Training
+from pdpe_r.effects.predictor import Predictor, TrainingRows
 from pdpe_r.errors import InputError
 
 # Arguments that describe the formula, or that the constructor works out again.
@@ -27,7 +27,7 @@ MOST_ITERATIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class StatsmodelsFit:
     """A refit's `results` come from the first model's design, with any `added` columns last."""
 
     results: Any
@@ -62,7 +62,7 @@ class Regression:
                 return value_predictor(function, whole, name)
             return class_predictor(function, whole, name, classes, positive)
 
-        def training() -> Training | None:
+        def training() -> TrainingRows | None:
             if (rows := self.inputs.rows) is None:
                 return None
             rows = rows.assign(**{ROW: np.arange(len(rows))})
@@ -72,7 +72,7 @@ class Regression:
             y = self.outcome.seen
             if left_side is None and self.outcome.column is None:
                 y = rows[self.outcome.sources[0]]
-            return Training(rows, y.set_axis(rows.index), fitted)
+            return TrainingRows(rows, y.set_axis(rows.index), fitted)
 
         predictor = read(lambda rows: predict(self._matrix(rows), rows))
         return replace(

@@ -14,7 +14,6 @@ from pdpe_r.data.features import by_name
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.one_hot import find_one_hot_groups
 from pdpe_r.effects.predictor import Predictor
-from pdpe_r.networks.table_estimator import TableEstimator
 
 
 def with_derived(
@@ -31,7 +30,7 @@ def with_derived(
     if declared:
         check_own_rows(Probe(predictor.following(declared), frame, ROWS_WITHOUT_Y))
     apart = {*unused, *free}
-    if predictor.networks or isinstance(model, TableEstimator):
+    if predictor.networks or hasattr(model, "encoding_"):
         apart |= _products_of_stage_two(frame.columns)
     inputs = [column for column in predictor.columns or frame.columns if column not in apart]
     groups = find_one_hot_groups(frame, unused) if not options.groups else options.groups

@@ -25,7 +25,7 @@ class DenseNetwork:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingRows:
     """Every row that a model was fitted to, with at least the columns that it reads."""
 
     rows: pd.DataFrame
@@ -69,7 +69,7 @@ class Predictor:
     missing: str = ""
 
     # The rest is what a model knows of itself. Callables wait until asked, so refits do not pay.
-    training: Callable[[], Training | None] | None = None
+    training: Callable[[], TrainingRows | None] | None = None
     left_side: LeftSide | None = None
     # The design's weight, cluster and person-time for each of some rows. They raise InputError
     # for rows that are not the design's.

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import pyarrow
+
 from pdpe_r.errors import InputError, PdpeError
 from pdpe_r.files import typed
 from pdpe_r.files.delimited import read_delimited
@@ -41,5 +43,7 @@ def read_table(path: Path, options: FileOptions) -> FileTable:
         raise InputError(
             f"{path.name} is damaged, or holds no table ({str(error)[:200]}).{hint}"
         ) from error
+    # Arrow would keep what parsing took, which is more than the table itself.
+    pyarrow.default_memory_pool().release_unused()
     table.declared.bookkeeping = bookkeeping(list(table.frame.columns))
     return table

@@ -9,7 +9,7 @@ import pandas as pd
 from pdpe_r.arrays import Floats
 from pdpe_r.data.family import Family
 from pdpe_r.data.features import Feature
-from pdpe_r.inference.regression import Regression, Terms, fit_regression, standardised
+from pdpe_r.inference.regression import RegressionFit, RegressionTerms, fit_regression, standardised
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ def regression_terms(frame: pd.DataFrame, features: Sequence[Feature]) -> Floats
 
 def fit_baseline(terms: Floats, y: Floats, family: Family) -> Baseline:
     numbers, steps = zip(*map(standardised, terms.T), strict=True)
-    scaled = Terms(numbers, [0] * len(steps), steps)
+    scaled = RegressionTerms(numbers, [0] * len(steps), steps)
     fitted, penalised = finite_regression(scaled, y, family, np.ones(len(y)))
     return Baseline(np.where(fitted.aliased, np.nan, fitted.coefficients)[1:] * steps, penalised)
 
 
 def finite_regression(
-    terms: Terms, y: Floats, family: Family, weights: Floats
-) -> tuple[Regression, bool]:
+    terms: RegressionTerms, y: Floats, family: Family, weights: Floats
+) -> tuple[RegressionFit, bool]:
     """The fit, and whether it needed a weak ridge (C = 1) to keep it from running off."""
     fitted = fit_regression(terms, y, family, weights)
     if (fitted.undetermined & ~fitted.aliased).any():

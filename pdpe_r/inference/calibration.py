@@ -10,7 +10,7 @@ from pdpe_r.arrays import Floats
 from pdpe_r.data.sample import Sample
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.observed import group_means, rates_and_weights
-from pdpe_r.inference.regression import Terms, fit_regression, is_linear, standardised
+from pdpe_r.inference.regression import RegressionTerms, fit_regression, is_linear, standardised
 
 MOST_GROUPS, ROWS_A_GROUP = 10, 30
 # Keeps the link of a certain prediction finite.
@@ -55,7 +55,7 @@ def _slope(sample: Sample, predicted: Floats) -> Estimates:
     low, high = family.bounds
     margin = EDGE * (1 if family.binary else np.abs(predicted).mean())
     index, unit = standardised(family.link(predicted.clip(low + margin, high - margin)))
-    fitted = fit_regression(Terms([index], [0], [unit]), y, family, weights)
+    fitted = fit_regression(RegressionTerms([index], [0], [unit]), y, family, weights)
     covariance, freedom = fitted.covariance(sample.clusters)
     slope = np.where(fitted.undetermined, np.nan, fitted.coefficients)[1:] * unit
     return Estimates(slope, (csr_array(covariance[1:, 1:] * unit**2),), freedom)

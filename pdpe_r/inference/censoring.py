@@ -14,7 +14,7 @@ from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp, rounded_
 from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
 from pdpe_r.inference.hazards import Hazards, RiskSets, fit_hazards
-from pdpe_r.inference.plain_terms import Terms, adjusters
+from pdpe_r.inference.plain_terms import PlainTerms, adjusters
 
 # No row stands for more than this many. The model of the event makes up the difference.
 MAX_WEIGHT = 20
@@ -84,7 +84,7 @@ def check_follow_up(sample: Sample) -> None:
         )
 
 
-def _columns(terms: list[Terms]) -> Floats:
+def _columns(terms: list[PlainTerms]) -> Floats:
     return np.hstack([(t.table.T * np.where(t.bends, BEND_SCALE, 1))[t.bins] for t in terms])
 
 

@@ -9,7 +9,13 @@ from pdpe_r.arrays import Floats
 from pdpe_r.data.sample import Sample
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.observed import MIN_ROWS, rates_and_weights
-from pdpe_r.inference.regression import Regression, Terms, bounded_mean, fit_regression, is_linear
+from pdpe_r.inference.regression import (
+    RegressionFit,
+    RegressionTerms,
+    bounded_mean,
+    fit_regression,
+    is_linear,
+)
 
 MIN_CASES_A_TERM = 2
 SMALL_LEVEL = f"a level has fewer than {MIN_ROWS} rows"
@@ -20,13 +26,13 @@ TOO_WIDE = "there are too few rows or events for a regression on these features"
 
 def crude_effects(sample: Sample, reported: Sequence[int], on_link: bool) -> Estimates:
     """As `regression_effects`, with each feature in a regression of its own."""
-    each = (Terms.read(sample.frame, [sample.features[j]]) for j in reported)
+    each = (RegressionTerms.read(sample.frame, [sample.features[j]]) for j in reported)
     return _as_estimates([_effects(sample, terms, [0], on_link) for terms in each])
 
 
 def regression_effects(sample: Sample, reported: Sequence[int], on_link: bool) -> Estimates:
     """For each contrast in turn, the mean change in prediction and then its coefficient."""
-    terms = Terms.read(sample.frame, sample.features)
+    terms = RegressionTerms.read(sample.frame, sample.features)
     return _as_estimates([_effects(sample, terms, reported, on_link)])
 
 
@@ -37,7 +43,7 @@ def _as_estimates(parts: list[tuple[np.ndarray, ...]]) -> Estimates:
 
 
 def _effects(
-    sample: Sample, terms: Terms, reported: Sequence[int], on_link: bool
+    sample: Sample, terms: RegressionTerms, reported: Sequence[int], on_link: bool
 ) -> tuple[np.ndarray, ...]:
     """Values, variances, degrees of freedom and reasons."""
     columns = np.r_[tuple(map(terms.contrasts, reported))]
@@ -72,7 +78,7 @@ def _cases(sample: Sample) -> float:
     return min(events, len(counted) - events) if sample.family.binary else events
 
 
-def _level_reasons(sample: Sample, terms: Terms, j: int) -> np.ndarray:
+def _level_reasons(sample: Sample, terms: RegressionTerms, j: int) -> np.ndarray:
     """For each contrast. Allowing for censoring can hide from a fit that a level has no events."""
     reasons = np.full(max(terms.levels[j], 2), "", object)
     if terms.levels[j]:
@@ -86,7 +92,7 @@ def _level_reasons(sample: Sample, terms: Terms, j: int) -> np.ndarray:
 
 
 def _mean_changes(
-    fitted: Regression, weights: Floats, reported: Sequence[int]
+    fitted: RegressionFit, weights: Floats, reported: Sequence[int]
 ) -> tuple[Floats, Floats]:
     """Each contrast's mean change in prediction, and its gradient in the coefficients."""
     terms = fitted.terms
@@ -107,7 +113,7 @@ def _mean_changes(
     return changes[:, 0], changes[:, 1:]
 
 
-def _settings(terms: Terms, j: int, x: Floats) -> Iterator[Floats]:
+def _settings(terms: RegressionTerms, j: int, x: Floats) -> Iterator[Floats]:
     """The feature's terms at each of its settings."""
     if terms.levels[j]:
         yield from np.eye(terms.levels[j])[:, 1:, None]

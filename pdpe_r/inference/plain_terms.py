@@ -13,7 +13,7 @@ DEGREE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class PlainTerms:
     # None for subgroups that are no feature.
     name: Hashable
     # Each row's value or level; NaN for a gap, and for a value that is set apart.
@@ -28,7 +28,7 @@ class Terms:
     bends: np.ndarray
 
 
-def adjusters(sample: Sample) -> list[Terms]:
+def adjusters(sample: Sample) -> list[PlainTerms]:
     """The features in the order of their names, and the subgroups if they are not among them."""
     gaps, no_gaps = sample.gaps(), np.zeros(len(sample.y), dtype=bool)
     terms = [
@@ -40,7 +40,7 @@ def adjusters(sample: Sample) -> list[Terms]:
     return terms
 
 
-def _terms(name: Hashable, values: Floats, gaps: np.ndarray, continuous: bool) -> Terms:
+def _terms(name: Hashable, values: Floats, gaps: np.ndarray, continuous: bool) -> PlainTerms:
     known = ~np.isnan(values)
     codes: Integers
     levels, codes = np.unique(values[known], return_inverse=True)
@@ -59,4 +59,4 @@ def _terms(name: Hashable, values: Floats, gaps: np.ndarray, continuous: bool) -
     bins = np.full(len(values), table.shape[1] - 1, dtype=np.uint16)
     bins[known] = codes
     bends = np.isin(np.arange(len(table)), bent)
-    return Terms(name, values, gaps, continuous, table, bins, straight, bends)
+    return PlainTerms(name, values, gaps, continuous, table, bins, straight, bends)

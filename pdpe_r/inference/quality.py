@@ -14,7 +14,7 @@ from pdpe_r.inference.baseline import finite_regression
 from pdpe_r.inference.correction.folds import deal_folds
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.observed import from_scores, rates_and_weights
-from pdpe_r.inference.regression import Terms
+from pdpe_r.inference.regression import RegressionTerms
 
 
 def held_out_predictions(sample: Sample, learner: Learner, seed: int) -> tuple[Floats, Integers]:
@@ -32,7 +32,7 @@ def quality_table(
     sample: Sample, held_out: Floats, folds: Integers, alpha: float = 0.05
 ) -> pd.DataFrame:
     family, exposure = sample.family, 1 if sample.exposure is None else sample.exposure
-    terms = Terms.read(sample.frame, sample.features)
+    terms = RegressionTerms.read(sample.frame, sample.features)
     y, weights = rates_and_weights(sample)
 
     def regression(test: np.ndarray) -> Floats:

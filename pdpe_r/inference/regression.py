@@ -25,7 +25,7 @@ MAX_ERROR = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class RegressionTerms:
     """An intercept and then, for each feature, its contrasts and a mark for its gaps, if any."""
 
     # For each feature, its standardised values or its levels' positions, and its count of levels.
@@ -93,8 +93,8 @@ def standardised(values: Floats, step: float = 1) -> tuple[Floats, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
-    terms: Terms
+class RegressionFit:
+    terms: RegressionTerms
     y: Floats
     family: Family
     weights: Floats
@@ -139,8 +139,8 @@ def bounded_mean(family: Family, index: Floats) -> Floats:
 
 
 def fit_regression(
-    terms: Terms, y: Floats, family: Family, weights: Floats, ridge: float = 0
-) -> Regression:
+    terms: RegressionTerms, y: Floats, family: Family, weights: Floats, ridge: float = 0
+) -> RegressionFit:
     """Newton's method. For a count, `y` is the rate and `weights` include the exposure."""
     penalty = np.full(terms.width, ridge, float)
     penalty[0] = 0
@@ -165,11 +165,11 @@ def fit_regression(
             break
     else:
         flagged.append(np.ones(terms.width, bool))
-    return Regression(terms, y, family, weights, coefficients, inverse, flagged[0], flagged[-1])
+    return RegressionFit(terms, y, family, weights, coefficients, inverse, flagged[0], flagged[-1])
 
 
 def _derivatives(
-    terms: Terms, y: Floats, family: Family, weights: Floats, coefficients: Floats
+    terms: RegressionTerms, y: Floats, family: Family, weights: Floats, coefficients: Floats
 ) -> tuple[float, Floats, Floats]:
     """The negative log-likelihood, the score and the information."""
     loss, gradient, information = 0.0, np.zeros(terms.width), np.zeros((terms.width,) * 2)

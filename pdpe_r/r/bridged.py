@@ -16,7 +16,7 @@ from pandas.api import types
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import as_column, as_frame, plain, select_columns
 from pdpe_r.data.labels import choose_positive, conventional_positive
-from pdpe_r.effects.predictor import LeftSide, Predictor, Training
+from pdpe_r.effects.predictor import LeftSide, Predictor, TrainingRows
 from pdpe_r.errors import InputError
 from pdpe_r.r.linear import INVERSE_LINKS, LinearTerms
 from pdpe_r.runtime.dialect import option
@@ -161,7 +161,7 @@ class BridgedModel:
             return "probability"
         return "value" if classes.number is None else "unknown"
 
-    def _training(self, classes: _Classes, columns: pd.Index) -> Training:
+    def _training(self, classes: _Classes, columns: pd.Index) -> TrainingRows:
         tables = self.model_training()
         rows = tables["data"].rename(columns={str(label): label for label in columns})
         # A survival model's table is its time and then its event.
@@ -173,7 +173,7 @@ class BridgedModel:
             # A binomial model may pool several levels into a class that y has no name for.
             y = y if (y == classes.positive).any() else None
         fitted = self.model_fitted(classes.number)
-        return Training(rows, y, None if fitted is None else np.asarray(fitted, dtype=float))
+        return TrainingRows(rows, y, None if fitted is None else np.asarray(fitted, dtype=float))
 
     def classes(self, frame: pd.DataFrame, positive: Hashable | None, y: Any) -> _Classes:
         own = [_python_label(text) for text in self.all_of("classes")]

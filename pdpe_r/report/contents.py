@@ -12,7 +12,7 @@ import pandas as pd
 from pdpe_r.data.account import Account
 from pdpe_r.data.labels import printable
 from pdpe_r.report import sample_listings, sections
-from pdpe_r.report.document import Block, Cautions, Document, Finding, Prose, numbered
+from pdpe_r.report.document import Block, Cautions, Document, Headline, Prose, numbered
 from pdpe_r.report.findings import findings
 from pdpe_r.report.model_listings import headline_score
 from pdpe_r.results.estimation_tables import EstimationTables
@@ -167,7 +167,7 @@ class Report:
     def as_text(self) -> str:
         lines = [f"{self._subtitle()}."]
         for block in findings(self._first):
-            lines += [f"- {block}"] if isinstance(block, Finding) else _paragraph(block)
+            lines += [f"- {block}"] if isinstance(block, Headline) else _paragraph(block)
         if len(quality := self._quality):
             scores = (f"{r['model']} {headline_score(r)}" for r in quality.to_dict("records"))
             lines += ["", f"Held-out {'AUC' if 'auc' in quality else 'R²'}: {', '.join(scores)}."]

@@ -22,7 +22,7 @@ class Prose:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Headline:
     """Such as "Age, +10 years", "+4.1 percentage points", "95% CI +2.0 to +6.1"."""
 
     move: str
@@ -74,7 +74,7 @@ class Picture:
     kind: ClassVar[str] = "figure"
 
 
-Block = Prose | Finding | Cautions | Listing | Picture
+Block = Prose | Headline | Cautions | Listing | Picture
 Kind = TypeVar("Kind", bound=Block)
 
 

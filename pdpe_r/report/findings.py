@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.report.document import Block, Finding, Prose
+from pdpe_r.report.document import Block, Headline, Prose
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation_tables import EstimationTables
 from pdpe_r.results.names import names_of
@@ -88,11 +88,11 @@ def _chosen(result: EffectTables) -> tuple[pd.DataFrame, str]:
     return standing.head(MOST_FINDINGS), remark
 
 
-def _finding(result: EffectTables, units: Units, move: str, row: Any, detail: str = "") -> Finding:
+def _finding(result: EffectTables, units: Units, move: str, row: Any, detail: str = "") -> Headline:
     limits, reason = units.interval(row.conf_low, row.conf_high), getattr(row, "withheld", "")
     interval = f"{interval_name(result)} {limits}" if limits else ""
     size = units.number(row.estimate)
-    return Finding(
+    return Headline(
         move,
         f"{size} {units.suffix}" if size else "not estimated",
         f"no interval: {reason}" if reason else interval,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pdpe_r.report.document import Block, Cautions, Document, Finding, Listing, Picture, Prose
+from pdpe_r.report.document import Block, Cautions, Document, Headline, Listing, Picture, Prose
 from pdpe_r.report.tables import latex_text, to_latex
 
 PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -32,7 +32,7 @@ def _set(block: Block) -> str:
     match block:
         case Prose():
             return rf"{{{PROSE_STYLES[block.style]}{latex_text(block.text)}\par}}"
-        case Finding():
+        case Headline():
             change = (
                 rf"\text{'bf' if block.weight == 'bold' else 'md'}{{{latex_text(block.change)}}}"
             )

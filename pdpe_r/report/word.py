@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pdpe_r.data.labels import printable
-from pdpe_r.report.document import Block, Cautions, Document, Finding, Listing, Picture, Prose
+from pdpe_r.report.document import Block, Cautions, Document, Headline, Listing, Picture, Prose
 from pdpe_r.report.tables import as_cells
 from pdpe_r.results.style import figure_bytes
 from pdpe_r.runtime.optional import require
@@ -59,7 +59,7 @@ def _add(docx: Any, file: Any, block: Block) -> None:
     match block:
         case Prose():
             file.add_paragraph(printable(block.text), PROSE_STYLES[block.style])
-        case Finding():
+        case Headline():
             paragraph = file.add_paragraph(printable(f"{block.move}: "), "List Bullet")
             paragraph.add_run(printable(block.change)).bold = block.weight == "bold"
             paragraph.add_run(printable(block.rest))

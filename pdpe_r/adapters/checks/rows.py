@@ -5,7 +5,7 @@ import numpy as np
 from pdpe_r.adapters.checks.probe import ROWS_WITHOUT_Y, Columns, Probe, joined, with_terms
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import quoted
-from pdpe_r.effects.predictor import Predictor, Training
+from pdpe_r.effects.predictor import Predictor, TrainingRows
 from pdpe_r.errors import InputError
 
 # Rounding may tip a row or two over a tree's split.
@@ -58,7 +58,7 @@ def _size(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(values, dtype=float))))
 
 
-def check_same_model(predictor: Predictor, training: Training) -> None:
+def check_same_model(predictor: Predictor, training: TrainingRows) -> None:
     if training.fitted is None:
         return
     probe = Probe(predictor, training.rows, ROWS_WITHOUT_Y)

@@ -14,7 +14,7 @@ from scipy.special import log_expit, ndtr, ndtri
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.inference.imputation.draws import DrawnRegression, Sampling
 from pdpe_r.inference.imputation.outcomes import logistic_working
-from pdpe_r.inference.plain_terms import Terms
+from pdpe_r.inference.plain_terms import PlainTerms
 
 CANDIDATES = 16  # Values tried in each gap at each turn. More only make the chain move sooner.
 MAX_SCORE = 6.0  # The lowest and highest values' normal scores end here.
@@ -23,7 +23,7 @@ MODELLED_LEVELS = 12  # Rarer levels than these are proposed by their shares alo
 
 
 class Proposal(ABC):
-    def __init__(self, terms: Terms, sampling: Sampling) -> None:
+    def __init__(self, terms: PlainTerms, sampling: Sampling) -> None:
         self.terms, self.rows = terms, np.flatnonzero(terms.gaps)
         known = ~np.isnan(terms.values)
         # Rows that are set apart have no value to learn from.
@@ -47,7 +47,7 @@ class Proposal(ABC):
 class NumberProposal(Proposal):
     """The feature's normal score is linear in the other columns. Tied values share a range."""
 
-    def __init__(self, terms: Terms, sampling: Sampling, prior_sd: Floats) -> None:
+    def __init__(self, terms: PlainTerms, sampling: Sampling, prior_sd: Floats) -> None:
         super().__init__(terms, sampling)
         ordered = terms.values[self.pool]
         ranks = np.array([ordered.searchsorted(ordered), ordered.searchsorted(ordered, "right")])
@@ -86,7 +86,7 @@ class NumberProposal(Proposal):
 class LevelProposal(Proposal):
     """A logistic regression of each level against the rest."""
 
-    def __init__(self, terms: Terms, sampling: Sampling, prior_sd: Floats) -> None:
+    def __init__(self, terms: PlainTerms, sampling: Sampling, prior_sd: Floats) -> None:
         super().__init__(terms, sampling)
         self.levels = terms.bins.copy()
         _, first, counts = np.unique(self.levels[self.pool], return_index=True, return_counts=True)

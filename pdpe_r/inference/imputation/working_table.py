@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.inference.plain_terms import Terms
+from pdpe_r.inference.plain_terms import PlainTerms
 
 # Prior SDs, for columns and indices whose own SDs are near 1.
 INTERCEPT_SD, STRAIGHT_SD, BEND_SD, PRODUCT_SD = 10.0, 1.0, 0.3, 0.5
@@ -18,7 +18,7 @@ TINY = 1e-12  # Keeps divisors above 0.
 
 
 class WorkingTable:
-    def __init__(self, terms: Sequence[Terms]) -> None:
+    def __init__(self, terms: Sequence[PlainTerms]) -> None:
         self.terms = terms
         # Columns x rows: an intercept, each feature's terms, and later products of two of those.
         self.x = np.vstack([np.ones(len(terms[0].bins)), *(t.table[:, t.bins] for t in terms)])
