@@ -1,14 +1,16 @@
 """The options that the verbs share, checked once. The verbs document them."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.data.family import Family
 from pdpe_r.data.features import FeatureSet, as_names, by_name, read_features
+from pdpe_r.data.frames import as_column
 from pdpe_r.data.limits import MAX_REFITS, check_limit, fewest_rows, whole_number
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.sums import LOG_ODDS, RESPONSE
@@ -90,6 +92,16 @@ class Options:
         """The columns that are named for a role, and so are no features."""
         named = {"the weights": self.weights, "the cluster": self.cluster, "the time": self.time}
         return {name: role for role, name in named.items() if isinstance(name, str | int)}
+
+    def for_rows(self, frame: pd.DataFrame, rows: np.ndarray, index: pd.Index) -> Self:
+        """With each option that gives a value a row of `frame` taken at these positions or mask."""
+        given = {name: getattr(self, name) for name in ("by", "weights", "cluster", "time")}
+        taken: dict[str, Any] = {
+            name: as_column(values, frame, name).iloc[rows].set_axis(index)
+            for name, values in given.items()
+            if np.ndim(values)
+        }
+        return replace(self, **taken)
 
     def sample(
         self, frame: pd.DataFrame, y: Any, family: Family | None, unused: Mapping[Hashable, str]

@@ -14,6 +14,7 @@ from pdpe_r.adapters.outcomes import agreed, as_modelled, check_outcome, read_mo
 from pdpe_r.analysis.following import with_derived
 from pdpe_r.analysis.options import Options
 from pdpe_r.data.family import Censored, Count, Family, holds_outcome
+from pdpe_r.analysis.people import as_people
 from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, describe_missing
 from pdpe_r.data.one_hot import refuse_split_groups
@@ -23,7 +24,6 @@ from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
-BY_ROW = ("by", "weights", "cluster", "time")
 WIDE = 600
 
 
@@ -33,6 +33,9 @@ def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor,
     options = replace(options, positive=chosen_positive(model, options.positive))
     frame, predictor = open_model(model, X, y, options.positive, options.output, options.horizon)
     labels = None if y is None else as_column(y, frame, "y")
+    if labels is not None and predictor.follow_up and options.time is None:
+        labels, time = predictor.follow_up(frame, labels) or (labels, None)
+        options = replace(options, time=time)
     if labels is not None and predictor.horizon is not None and options.time is None:
         remark = f"y is not used, since it comes without its follow-up, as {option('time')}."
         labels, predictor = None, predictor.remarking(remark)
@@ -40,6 +43,8 @@ def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor,
         raise InputError(f"{option('horizon')} is for survival models, and this is not one.")
     if predictor.drops_incomplete:
         frame, labels, predictor, options = _complete_rows(frame, labels, predictor, options)
+    if predictor.head_counts:
+        frame, labels, predictor, options = as_people(frame, labels, predictor, options)
     if frame.shape[1] > WIDE:
         # Too many pairs are refused first, since checking so wide a table takes seconds.
         unchecked = options.sample(frame, None, None, _unused(frame, labels, predictor, options))
@@ -101,18 +106,13 @@ def _complete_rows(
     kept = used.notna().all(axis=1).to_numpy()
     if kept.all() or not kept.any():
         return frame, labels, predictor, options
-    given = {name: getattr(options, name) for name in BY_ROW}
-    by_row: dict[str, Any] = {
-        name: as_column(values, frame, name)[kept]
-        for name, values in given.items()
-        if np.ndim(values)
-    }
     remark = (
         f"{np.count_nonzero(~kept):,} rows with missing values are left out, as such rows were "
         f"from the fit ({describe_missing(used)})."
     )
     labels = None if labels is None else labels[kept]
-    return frame[kept], labels, predictor.remarking(remark), replace(options, **by_row)
+    options = options.for_rows(frame, kept, frame.index[kept])
+    return frame[kept], labels, predictor.remarking(remark), options
 
 
 def _with_design(

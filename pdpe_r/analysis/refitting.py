@@ -14,7 +14,7 @@ from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.reading import model_family, split_survival_outcome
 from pdpe_r.data.features import FeatureSet
 from pdpe_r.data.frames import as_column, select_columns
-from pdpe_r.data.sample import Sample, column_or_values
+from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.inference.same_fit import reproducing
@@ -48,7 +48,8 @@ def refitting(
         # A penalty makes the size of the weights matter, and they may have been scaled or not.
         sizes = {1.0}
         if options.weights is not None:
-            sizes.add(float(column_or_values(options.weights, sample.frame, "weights").mean()))
+            given = options.weights if np.ndim(options.weights) else sample.frame[options.weights]
+            sizes.add(float(np.nanmean(np.asarray(given, dtype=float))))
         weighted = (plain.weighted(options.fit or model, size) for size in sorted(sizes))
         learners += [each for each in weighted if each.weight_keyword or each.fit_sample]
     seed = own_seed(model, options.seed)
@@ -79,7 +80,8 @@ def _training_sample(
         roles["time"] = options.time
     for name, given in roles.items():
         if given is not None and is_same and name != "time":
-            roles[name] = column_or_values(given, sample.frame, name).to_numpy()
+            # As they were read, since rows may have been left out or repeated since they were given.
+            roles[name] = sample.weights if name == "weights" else sample.clusters
         elif name == "cluster" and given is None and predictor.clusters:
             roles[name] = np.asarray(predictor.clusters(rows))
         elif given is not None and np.shape(given) != (len(rows),):

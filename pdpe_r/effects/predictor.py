@@ -45,6 +45,21 @@ class LeftSide:
     transform: Callable[[pd.Series, pd.DataFrame], pd.Series]
 
 
+@dataclass(frozen=True, eq=False)
+class HeadCounts:
+    """How many people each row of a table stands for."""
+
+    people: Floats
+    # How many of them had the event, where they do not all share the row's y.
+    events: pd.Series | None
+    # The columns that hold these counts.
+    columns: tuple[Hashable, ...]
+    # False if the model allows the people of one row to be alike.
+    independent: bool
+    # The most people that the model can be refitted on.
+    limit: int
+
+
 @dataclass(frozen=True)
 class Predictor:
     """A model reduced to one function from a table to one number a row."""
@@ -76,6 +91,10 @@ class Predictor:
     weights: Callable[[pd.DataFrame], Any] | None = None
     clusters: Callable[[pd.DataFrame], Any] | None = None
     exposure: Callable[[pd.DataFrame], Any] | None = None
+    # From some rows and their y, if the model was fitted to counts: None for rows of one person.
+    head_counts: Callable[[pd.DataFrame, pd.Series | None], HeadCounts | None] | None = None
+    # From the same, a survival model's events and times: None if the rows lack its columns.
+    follow_up: Callable[[pd.DataFrame, pd.Series], tuple[pd.Series, pd.Series] | None] | None = None
     # Columns that the model needs but that are no features, each with the reason.
     held: Mapping[Hashable, str] = field(default_factory=dict)
     # The values that the model knows for a categorical column, where it lists them.

@@ -16,7 +16,7 @@ from pandas.api import types
 from pdpe_r.arrays import Floats
 from pdpe_r.data.frames import as_column, as_frame, plain, select_columns
 from pdpe_r.data.labels import choose_positive, conventional_positive
-from pdpe_r.effects.predictor import LeftSide, Predictor, TrainingRows
+from pdpe_r.effects.predictor import HeadCounts, LeftSide, Predictor, TrainingRows
 from pdpe_r.errors import InputError
 from pdpe_r.r.linear import INVERSE_LINKS, LinearTerms
 from pdpe_r.runtime.dialect import option
@@ -56,6 +56,8 @@ class BridgedModel:
     model_training: Callable[[], Mapping[str, Any]]
     model_fitted: Callable[[int | None], Any]
     model_design: Callable[[pd.DataFrame], pd.DataFrame]
+    model_counts: Callable[[pd.DataFrame, pd.DataFrame | None], pd.DataFrame | None]
+    model_follow_up: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame | None]
 
     is_r_model = True
 
@@ -104,6 +106,9 @@ class BridgedModel:
             terms=self._by_column("terms", frame),
             drops_incomplete=bool(self.one("drops_incomplete")) and not by_function,
             horizon=self.one("horizon"),
+            head_counts=self._head_counts if self.one("most_people") else None,
+            follow_up=self._follow_up if self.one("survival") else None,
+            remarks=(_own_weights(),) if self.one("has_other_weights") else (),
         )
 
     def _check(self) -> None:
@@ -153,6 +158,24 @@ class BridgedModel:
         if name not in self.all_of("design"):
             return None
         return lambda rows: self.model_design(rows)[name].set_axis(rows.index)
+
+    def _head_counts(self, frame: pd.DataFrame, y: pd.Series | None) -> HeadCounts | None:
+        found = self.model_counts(frame, None if y is None else _outcome_table(y))
+        if found is None:
+            return None
+        return HeadCounts(
+            found["people"].to_numpy(dtype=float),
+            found["events"].rename(self.one("event")) if "events" in found else None,
+            self._labels("count_columns", frame),
+            bool(self.one("are_independent")),
+            self.one("most_people"),
+        )
+
+    def _follow_up(self, frame: pd.DataFrame, y: pd.Series) -> tuple[pd.Series, pd.Series] | None:
+        if (found := self.model_follow_up(frame, _outcome_table(y))) is None:
+            return None
+        found = found.set_axis(frame.index)
+        return found["event"].rename(self.one("outcome")), found["time"]
 
     def _output(self, classes: _Classes) -> Literal["probability", "value", "unknown"]:
         if self.one("by_function"):
@@ -244,6 +267,13 @@ class BridgedModel:
         products = [name for name in names if _is_product(name, set(names))]
         outcome = _outcome_table(as_column(y, frame, "y"))
         return self.refit_model(frame, outcome, products, seed % 2**31)
+
+
+def _own_weights() -> str:
+    return (
+        "The model's own weights shape its fit and refits, and are not read as counts of people. "
+        f"Only those passed as {option('weights')} enter the averages and the tests."
+    )
 
 
 def _outcome_table(y: pd.Series) -> pd.DataFrame:

@@ -85,6 +85,8 @@ class RModel:
             bound("model_training"),
             bound("model_fitted", "class_number"),
             bound("model_design", "data"),
+            bound("model_counts", "data", "y"),
+            bound("model_follow_up", "data", "y"),
         )
 
     def _networks(self) -> tuple[DenseNetwork, ...]:

@@ -62,7 +62,7 @@ training_inputs <- function(model, y, horizon) {
     declared <- attributes(prepared$training$whole[[name]])
     for (part in c("label", "labels")) attr(data[[name]], part) <- declared[[part]]
   }
-  outcome <- training$y
+  outcome <- if (is_testable(prepared$training$response)) training$y
   inputs <- if (!is.null(y) || is.null(outcome)) {
     given_inputs(data, y)
   } else if (ncol(outcome) == 2) {
@@ -95,7 +95,9 @@ as_python_model <- function(model, data, predict = NULL, horizon = NULL, engine 
     transform_outcome = function(y, data) transform_outcome(prepared, y, data),
     model_training = function() model_training(prepared),
     model_fitted = function(number) numbers(model_fitted(prepared, number)),
-    model_design = function(data) model_design(prepared, data)
+    model_design = function(data) model_design(prepared, data),
+    model_counts = function(data, y) model_counts(prepared, data, y),
+    model_follow_up = function(data, y) model_follow_up(prepared, data, y)
   )
   tagged("model", parts = to_python(parts))
 }

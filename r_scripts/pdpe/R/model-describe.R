@@ -12,13 +12,14 @@ describe_model <- function(prepared) {
   )
   kind <- prepared$kind
   if (is.null(kind)) return(about)
-  c(about, describe_columns(prepared), describe_linear(prepared), list(
+  c(about, describe_columns(prepared), describe_linear(prepared), describe_counts(prepared), list(
     note = kind$note(model),
     probabilities = kind$survival || (!is.null(prepared$classes) && kind$probabilities(model)),
     survival = kind$survival,
     single_precision = kind$single_precision,
     outcome = outcome_label(prepared),
-    transformed = is.call(prepared$left) && !kind$survival && !isTRUE(prepared$has_own_scale),
+    transformed = is.call(prepared$left) && !kind$survival && !isTRUE(prepared$has_own_scale) &&
+      !(identical(prepared$meaning, "trials") && is_expandable(prepared)),
     drops_incomplete = length(dropped_rows(prepared)) > 0,
     has_training = !is.null(prepared$training),
     design = c(names(sampling_design(prepared)), names(design_code(prepared)))

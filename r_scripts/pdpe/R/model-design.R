@@ -28,14 +28,19 @@ matching_groups <- function(prepared, data, y = NULL, columns = prepared$columns
   }
 }
 
+# The training row of each row, if what `matching_groups` has `found` holds every one once.
+each_once <- function(found) {
+  sorted <- order(found$training)
+  if (identical(sort(found$group), found$training[sorted])) sorted[order(order(found$group))]
+}
+
 # The training row that each row of `data` is. Among rows that look alike it is drawn at random,
 # as a bootstrap would draw it, unless `data` holds every training row once.
 matching_rows <- function(prepared, data, y = NULL, columns = prepared$columns) {
   found <- matching_groups(prepared, data, y, columns)
   if (is.null(found)) return(NULL)
+  if (!is.null(each_once(found))) return(each_once(found))
   sorted <- order(found$training)
-  holds_each_once <- identical(sort(found$group), found$training[sorted])
-  if (holds_each_once) return(sorted[order(order(found$group))])
   first <- match(found$group, found$training[sorted])
   sizes <- tabulate(found$training)[found$group]
   sorted[first + floor(stats::runif(length(first)) * sizes)]

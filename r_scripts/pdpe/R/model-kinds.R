@@ -69,9 +69,7 @@ two_classes <- function(response) {
 }
 
 family_classes <- function(model, response) {
-  family <- part_of(model, "family") %||% if_possible(stats::family(model))
-  if (is.list(family)) family <- family$family
-  if (isTRUE(family[1] %in% c("binomial", "quasibinomial"))) two_classes(response)
+  if (family_name(model) %in% c("binomial", "quasibinomial")) two_classes(response)
 }
 
 no_classes <- function(model, response) NULL

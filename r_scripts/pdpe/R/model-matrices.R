@@ -75,6 +75,8 @@ glmnet_kind <- function() {
     },
     refit = function(prepared, data, added) {
       inputs <- list(.x = refit_inputs(prepared, data, added), .y = data$.outcome)
+      defaults <- list(penalty.factor = 1, lower.limits = -Inf, upper.limits = Inf)
+      prepared <- with_input_settings(prepared, defaults, prepared$inputs, colnames(inputs$.x))
       repeat_call(prepared, list(x = quote(.x), y = quote(.y)), data, inputs, quote(glmnet))
     }
   )
@@ -149,8 +151,11 @@ refit_booster <- function(prepared, data, added) {
   if (is.null(settings)) refuse("The booster has lost its settings. Pass a `fit` function.")
   settings$seed <- sample.int(1e6, 1)
   y <- data$.outcome
+  inputs <- refit_inputs(prepared, data, added)
+  monotone <- settings$monotone_constraints
+  settings$monotone_constraints <- for_inputs(monotone, prepared$inputs, colnames(inputs), 0)
   rows <- xgboost::xgb.DMatrix(
-    refit_inputs(prepared, data, added),
+    inputs,
     label = if (is.factor(y)) as.integer(y) - 1 else y, weight = data[[".weights"]], nthread = 1
   )
   best <- xgboost::xgb.attr(model, "best_iteration")

@@ -53,6 +53,7 @@ with_training <- function(prepared, training, data) {
   prepared$columns <- model_columns(prepared, data)
   prepared$prototypes <- column_prototypes(prepared, data)
   prepared$classes <- kind$classes(prepared$model, training$response %||% stored_response(prepared))
+  prepared$meaning <- row_meaning(prepared)
   # With no horizon, a survival model can still be refitted.
   if (!kind$survival || !is.null(prepared$horizon)) prepared$route <- kind$route(prepared)
   prepared

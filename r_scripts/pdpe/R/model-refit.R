@@ -10,6 +10,7 @@ refit_settings <- function(prepared) {
   if (is.null(changes)) return(list())
   settings <- as.list(model_call(prepared))[-1]
   given_anew <- c("", data_arguments, prepared$kind$arguments, prepared$kind$row_arguments)
+  if (isTRUE(prepared$is_expanded)) given_anew <- c(given_anew, "weights")
   # In survival and rms, x = TRUE and y = TRUE ask for the data to be kept.
   is_flag <- vapply(settings, function(value) isTRUE(value) || isFALSE(value), NA)
   settings <- settings[is_flag | !names(settings) %in% given_anew]
@@ -43,6 +44,9 @@ refit_obstacle <- function(prepared) {
   if (!is.null(kind$settings(prepared$model)) && is.null(fitting_function(prepared))) {
     return("it records no call that we can repeat")
   }
+  if (!is.null(prepared$meaning) && is_expandable(prepared)) {
+    if (sum(own_head_counts(prepared)$people) > most_people) return("its rows count too many people")
+  }
   settings <- refit_settings(prepared)
   home <- with_functions(formula_home(prepared), as.expression(settings), kind$package)
   known <- c(".x", prepared$columns, names(prepared$training$whole))
@@ -68,6 +72,15 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
     refuse("The R model cannot be refitted, because ", obstacle, ". Pass a `fit` function.")
   }
   set.seed(seed, kind = "Mersenne-Twister", normal.kind = "Inversion", sample.kind = "Rejection")
+  if (!is.null(prepared$meaning) && is_expandable(prepared)) {
+    heads <- if (nrow(data) == nrow(prepared$training$rows)) model_counts(prepared, data, y)
+    prepared <- as_fitted_to_people(prepared)
+    if (!is.null(heads)) {
+      people <- people_of(heads)
+      data <- data[people$rows, , drop = FALSE]
+      y <- if (is.null(people$y)) y[people$rows, , drop = FALSE] else data.frame(.y = people$y)
+    }
+  }
   # Many learners paste names into formulas, where "a:b" would be an interaction.
   renamed <- attr(prepared$model, "pdpe_refit")$names
   new <- setdiff(products, c(renamed, prepared$columns))
@@ -172,6 +185,7 @@ refit_formula <- function(prepared, data, added) {
 }
 
 # A term whose constant is gone, as `kn` in ns(age, knots = kn), takes the values of the fit.
+# So does one fitted to a table of counts, whose knots came from its rows and not from its people.
 with_constants <- function(code, prepared) {
   if (!is.call(code)) return(code)
   written <- as.list(attr(prepared$terms, "variables"))
@@ -180,7 +194,24 @@ with_constants <- function(code, prepared) {
   constants <- setdiff(all.vars(code), prepared$columns)
   fixed <- attr(prepared$terms, "predvars")
   is_lost <- !all(vapply(constants, exists, NA, formula_home(prepared)))
-  if (is_lost && !is.null(fixed)) fixed[[at]] else code
+  if ((is_lost || isTRUE(prepared$is_expanded)) && !is.null(fixed)) fixed[[at]] else code
+}
+
+# Settings with a value for each of the `old` inputs follow them to the `new`, or take `defaults`.
+with_input_settings <- function(prepared, defaults, old, new) {
+  changes <- prepared$kind$settings(prepared$model)
+  written <- refit_settings(prepared)
+  for (name in intersect(names(defaults), names(written))) {
+    values <- eval(written[[name]], formula_home(prepared))
+    changes[[name]] <- for_inputs(values, old, new, defaults[[name]])
+  }
+  prepared$kind$settings <- function(model) changes
+  prepared
+}
+
+for_inputs <- function(values, old, new, default) {
+  if (length(values) != length(old)) return(values)
+  c(unname(values), default)[match(new, old, nomatch = length(old) + 1)]
 }
 
 # The model's own call, with `inputs` for its data. They name `.data`, or any of `values`.

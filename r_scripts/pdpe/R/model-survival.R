@@ -48,6 +48,18 @@ follow_up <- function(prepared) {
   times
 }
 
+# The pairs' tests take a time and an event: no late entry, nor left or interval censoring.
+is_testable <- function(response) !inherits(response, "Surv") || attr(response, "type") == "right"
+
+# The `time` and `event` of `data`'s rows by the model's own left side, if `y` is a column of it.
+model_follow_up <- function(prepared, data, y) {
+  data[names(y)] <- y
+  variables <- outcome_variables(prepared)
+  if (!names(y) %in% variables || !all(variables %in% names(data))) return(NULL)
+  times <- eval(prepared$left, data, formula_home(prepared))
+  if (is_testable(times)) response_table(prepared, times)
+}
+
 check_follow_up <- function(times, horizon, whose = "The follow-up") {
   longest <- max(times[, ncol(times) - 1])
   if (horizon > longest) {

@@ -1,0 +1,72 @@
+"""A table of counts, as the people that its rows stand for."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from pdpe_r.analysis.options import Options
+from pdpe_r.arrays import Integers
+from pdpe_r.data.sample import read_weights
+from pdpe_r.effects.predictor import HeadCounts, Predictor, Training
+from pdpe_r.errors import InputError
+
+
+def as_people(
+    frame: pd.DataFrame, labels: pd.Series | None, predictor: Predictor, options: Options
+) -> tuple[pd.DataFrame, pd.Series | None, Predictor, Options]:
+    """A row for each person, so that steps, averages, tests and refits all count people."""
+    assert predictor.head_counts is not None
+    heads = predictor.head_counts(frame, labels)
+    if predictor.training:
+        predictor = replace(predictor, training=cache(partial(_training, predictor)))
+    if heads is None:
+        remark = "The model was fitted to a table of counts, but each of these rows counts once."
+        return frame, labels, predictor.remarking(remark), options
+    if bad := np.count_nonzero(~(heads.people >= 0)):
+        raise InputError(f"The number of people is missing or negative in {bad:,} row(s).")
+
+    counting = [c for c in heads.columns if c in frame.columns and c not in options.roles]
+    # Giving the counts as weights must not count them twice.
+    if np.allclose(read_weights(options.weights, frame) * heads.people.max(), heads.people):
+        options = replace(options, weights=None)
+    said = f"The table's {len(frame):,} rows stand for {heads.people.sum():,.0f} people"
+    if not _is_expandable(heads):
+        options = replace(options, weights=read_weights(options.weights, frame) * heads.people)
+        if heads.independent:
+            labels, said = None, f"{said}, too many for tests or refits"
+        return frame, labels, predictor.remarking(f"{said}, and are weighted by them."), options
+
+    rows, labels = _people(heads, labels)
+    people = frame.drop(columns=counting).iloc[rows].reset_index(drop=True)
+    remark = f"{said}, who are read as a row each, and as independent unless clustered."
+    return people, labels, predictor.remarking(remark), options.for_rows(frame, rows, people.index)
+
+
+def _is_expandable(heads: HeadCounts) -> bool:
+    return heads.independent and bool(heads.people.sum() <= heads.limit)
+
+
+def _people(heads: HeadCounts, labels: pd.Series | None) -> tuple[Integers, pd.Series | None]:
+    """Each person's row and outcome."""
+    counts = heads.people.astype(np.intp)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    if labels is None or heads.events is None:
+        return rows, None if labels is None else labels.iloc[rows].reset_index(drop=True)
+    place = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    had_event = place < heads.events.to_numpy()[rows]
+    return rows, pd.Series(had_event.astype(int), name=heads.events.name)
+
+
+def _training(predictor: Predictor) -> Training | None:
+    assert predictor.training is not None and predictor.head_counts is not None
+    kept = predictor.training()
+    heads = kept and predictor.head_counts(kept.rows, None)
+    if not (kept and heads and _is_expandable(heads)):
+        return kept
+    rows, y = _people(heads, kept.y)
+    people = kept.rows.drop(columns=list(heads.columns), errors="ignore").iloc[rows]
+    return Training(
+        people.reset_index(drop=True), y, None if kept.fitted is None else kept.fitted[rows]
+    )
