@@ -122,8 +122,10 @@ def refitter(
     model = wrap_r_object(model)
     libraries = libraries_of(model)
     if not can_refit(model) or ("statsmodels" in libraries and frame is None):
+        obstacle = getattr(model, "refit_obstacle", None)
+        what, why = ("R model", f", since {obstacle}") if obstacle else (type(model).__name__, "")
         raise InputError(
-            f"This {type(model).__name__} cannot be refitted automatically. Pass {option('fit')}, "
+            f"This {what} cannot be refitted automatically{why}. Pass {option('fit')}, "
             "a function from a table and its outcome to a fitted model."
         )
     if "statsmodels" in libraries and frame is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from pdpe_r.adapters.dispatch import checked, read_inputs
@@ -16,6 +17,7 @@ from pdpe_r.attribution.sampled import sampled_shapley
 from pdpe_r.attribution.shapley_result import ShapleyValues, labelled
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import MAX_SEED, check_limit, whole_number
+from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.runtime.dialect import option, the_table
@@ -80,7 +82,7 @@ def shapley(
         return retraining.shapley(samples, jobs, progress)
 
     frame, predictor = read_inputs(model, X, horizon=horizon, **reading)
-    others, notes = _background(background, frame, method, seed)
+    others, notes = _background(background, frame, predictor, method, seed)
     game = make_game(predictor, frame, others, groups)
     _check_size(game, method, samples)
     if background is None and len(frame) == 1:
@@ -111,11 +113,18 @@ def shapley(
 
 
 def _background(
-    given: Any, frame: pd.DataFrame, method: str, seed: int
+    given: Any, frame: pd.DataFrame, predictor: Predictor, method: str, seed: int
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The rows, and a note if they were drawn."""
     if given is not None:
         return read_background(given, frame), ()
+    if heads := predictor.head_counts and predictor.head_counts(frame, None):
+        # Evenly spaced people, who give each row its share more exactly than a draw would.
+        size = int(min(heads.people.sum(), 10 * BACKGROUND_ROWS))
+        ends = np.cumsum(heads.people)
+        rows = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)
+        note = f"The background is {size:,} of the people that {the_table()} counts."
+        return frame.iloc[rows], (note, "In the importances each row counts once.")
     if method == "iml" or len(frame) <= BACKGROUND_ROWS:
         return frame, ()
     note = f"The background is {BACKGROUND_ROWS} random rows of {the_table()}."

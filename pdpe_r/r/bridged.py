@@ -58,6 +58,7 @@ class BridgedModel:
     model_design: Callable[[pd.DataFrame], pd.DataFrame]
     model_counts: Callable[[pd.DataFrame, pd.DataFrame | None], pd.DataFrame | None]
     model_follow_up: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame | None]
+    linear_rest: Callable[[pd.DataFrame], Any]
 
     is_r_model = True
 
@@ -241,6 +242,8 @@ class BridgedModel:
             self.all_of("linear_values"),
             self._by_column("levels", frame),
             self.one("linear_link"),
+            self._labels("linear_rest", frame),
+            self.linear_rest,
         )
 
     def _predict(
@@ -256,8 +259,12 @@ class BridgedModel:
         return np.atleast_1d(np.asarray(self.predict_model(data, number), dtype=float))
 
     @property
+    def refit_obstacle(self) -> str | None:
+        return self.one("refit_obstacle")
+
+    @property
     def can_refit(self) -> bool:
-        return self.one("refit_obstacle") is None
+        return self.refit_obstacle is None
 
     def refit(self, X: Any, y: Any, seed: int = 0) -> Any:
         """The same model on other rows. Terms whose columns X lacks are dropped, and columns
@@ -290,5 +297,10 @@ def _python_label(text: Hashable) -> Hashable:
 
 
 def _is_product(name: str, columns: set[str]) -> bool:
+    """Either side of the colon is a column, or one of its levels as "race=black"."""
+
+    def is_factor(text: str) -> bool:
+        return text in columns or any(text.startswith(f"{c}=") for c in columns - {name})
+
     colons = (match.start() for match in re.finditer(":", name))
-    return any(name[:at] in columns and name[at + 1 :] in columns for at in colons)
+    return any(is_factor(name[:at]) and is_factor(name[at + 1 :]) for at in colons)

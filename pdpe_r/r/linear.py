@@ -1,10 +1,10 @@
-"""An lm or glm of plain columns, predicted here: sending the rows to R would take far longer."""
+"""An lm or glm, predicted here as far as can be: sending every row to R would take far longer."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from math import prod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from scipy.special import expit, ndtr
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.r.objects import r_label
 
+RECENT_CALLS = 12
 INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": np.asarray,
     "logit": expit,
@@ -29,6 +30,10 @@ class LinearTerms:
     terms: Sequence[tuple[Sequence[Hashable], Floats]]
     levels: Mapping[Hashable, Sequence[str]]
     link: str
+    # The columns of the terms and offsets that only R can work out, and their sum on the link.
+    rest: Sequence[Hashable]
+    sum_of_rest: Callable[[pd.DataFrame], Any]
+    recent: list[tuple[pd.DataFrame, Floats]] = field(default_factory=list)
 
     @classmethod
     def unpack(
@@ -37,18 +42,19 @@ class LinearTerms:
         orders: Sequence[int],
         values: Sequence[float],
         levels: Mapping[Hashable, Sequence[str]],
-        link: str,
+        *others: Any,
     ) -> Self:
         ends = accumulate(orders)
         members = [columns[end - order : end] for order, end in zip(orders, ends, strict=True)]
         sizes = [prod(len(levels[c]) for c in term if c in levels) for term in members]
         tables = np.split(np.array(values, dtype=float), np.cumsum(sizes)[:-1])
-        return cls(list(zip(members, tables, strict=True)), levels, link)
+        return cls(list(zip(members, tables, strict=True)), levels, *others)
 
     def predict(self, rows: pd.DataFrame) -> Floats | None:
         """None for rows that R must convert or refuse, such as those with an unknown level."""
         codes, numbers = {}, {}
-        for name, column in rows.items():
+        for name in {name for columns, _ in self.terms for name in columns}:
+            column = rows[name]
             if name in self.levels:
                 codes[name] = _level_numbers(column, self.levels[name])
             elif column.dtype.kind in "fiub":
@@ -57,13 +63,40 @@ class LinearTerms:
                 return None
         if any((found < 0).any() for found in codes.values()):
             return None
-        total = np.zeros(len(rows))
+        total = self._rest(rows) if self.rest else np.zeros(len(rows))
+        if total is None:
+            return None
         for columns, table in self.terms:
             factors = [name for name in columns if name in codes]
             shape = [len(self.levels[name]) for name in factors]
             term = table.reshape(shape, order="F")[tuple(codes[name] for name in factors)]
             total += prod((numbers[name] for name in columns if name in numbers), start=term)
         return INVERSE_LINKS[self.link](total)
+
+    def _rest(self, rows: pd.DataFrame) -> Floats | None:
+        """Most moves leave these columns as they were, in this call or in a recent one."""
+        columns = rows[list(self.rest)]
+        for place, (earlier, sums) in enumerate(self.recent):
+            if columns.equals(earlier):
+                self.recent.insert(0, self.recent.pop(place))
+                return sums.copy()
+        if columns.isna().any(axis=None):
+            return None
+        examples, groups = _distinct_rows(columns)
+        sums = np.atleast_1d(np.asarray(self.sum_of_rest(columns.iloc[examples]), float))[groups]
+        self.recent[:] = [(columns.copy(), sums), *self.recent[: RECENT_CALLS - 1]]
+        return sums.copy()
+
+
+def _distinct_rows(table: pd.DataFrame) -> tuple[Integers, Integers]:
+    """The position of one row of each kind, and each row's kind."""
+    groups = np.zeros(len(table), dtype=np.intp)
+    for _, column in table.items():
+        codes, distinct = pd.factorize(column)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+    examples = np.zeros(groups.max(initial=-1) + 1, dtype=np.intp)
+    examples[groups] = np.arange(len(table))
+    return examples, groups
 
 
 def _level_numbers(column: pd.Series, levels: Sequence[str]) -> Integers:

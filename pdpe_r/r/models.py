@@ -87,6 +87,7 @@ class RModel:
             bound("model_design", "data"),
             bound("model_counts", "data", "y"),
             bound("model_follow_up", "data", "y"),
+            bound("linear_rest", "data"),
         )
 
     def _networks(self) -> tuple[DenseNetwork, ...]:
@@ -98,11 +99,15 @@ class RModel:
         return ()
 
     @property
-    def can_refit(self) -> bool:
+    def refit_obstacle(self) -> str | None:
         try:
-            return self._bridge(self._prepared or self._prepare(None)).can_refit
+            return self._bridge(self._prepared or self._prepare(None)).refit_obstacle
         except InputError:
-            return False
+            return "it cannot be read without its data"
+
+    @property
+    def can_refit(self) -> bool:
+        return self.refit_obstacle is None
 
     def refit(self, X: Any, y: Any, seed: int = 0) -> "RModel":
         """As `BridgedModel.refit`."""

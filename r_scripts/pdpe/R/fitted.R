@@ -51,6 +51,9 @@ outcome_inputs <- function(values, name) {
 }
 
 training_inputs <- function(model, y, horizon) {
+  if (inherits(model, "mira")) {
+    fail("For imputed data use estimate(formula, data), with mice's result as `data`.")
+  }
   is_known <- !inherits(model, "python.builtin.object") && !is.null(model_kind(model))
   prepared <- if (is_known) prepare_model(model, horizon = horizon)
   training <- if (is_known) model_training(prepared)
@@ -97,7 +100,8 @@ as_python_model <- function(model, data, predict = NULL, horizon = NULL, engine 
     model_fitted = function(number) numbers(model_fitted(prepared, number)),
     model_design = function(data) model_design(prepared, data),
     model_counts = function(data, y) model_counts(prepared, data, y),
-    model_follow_up = function(data, y) model_follow_up(prepared, data, y)
+    model_follow_up = function(data, y) model_follow_up(prepared, data, y),
+    linear_rest = function(data) numbers(linear_rest(prepared, data))
   )
   tagged("model", parts = to_python(parts))
 }

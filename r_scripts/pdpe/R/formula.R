@@ -94,7 +94,8 @@ read_left_side <- function(formula, data) {
   })
   if (inherits(values, "Surv")) {
     event <- if (is_surv) as.list(match.call(survival::Surv, code))[c("event", "time2")]
-    return(survival_outcome(values, code_label(c(unlist(event), code)[[1]])))
+    status <- c(unlist(event), code)[[1]]
+    return(survival_outcome(values, code_label(status), formula_value(status, data, formula)))
   }
   if (NCOL(values) > 1) {
     fail("The outcome must be one column, or Surv(). For counts of successes, give a row a trial.")
@@ -107,16 +108,19 @@ read_left_side <- function(formula, data) {
   )
 }
 
-survival_outcome <- function(values, name) {
+# Surv() turns 1 and 2 into 0 and 1. Results must name the event as the column `given` does.
+survival_outcome <- function(values, name, given = NULL) {
   if (!attr(values, "type") %in% c("right", "mright")) {
     fail("Only Surv(time, event) is supported: not late entry, nor left or interval censoring.")
   }
   status <- as.integer(unclass(values)[, "status"])
   states <- attr(values, "states")
   if (!is.null(states)) status <- factor(status, 0:length(states), c("censored", states))
+  is_recoded <- is.null(states) && is.null(dim(given)) && any(plain_column(given) %in% 2)
+  if (is_recoded) status <- status + 1L
   list(
     y = one_a_row(status, name), time = one_a_row(unclass(values)[, "time"], "time"),
-    positive = if (is.null(states)) 1 else if (length(states) == 1) states
+    positive = if (is.null(states)) 1 + is_recoded else if (length(states) == 1) states
   )
 }
 

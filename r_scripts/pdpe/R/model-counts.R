@@ -74,8 +74,8 @@ own_head_counts <- function(prepared) {
 
 event_label <- function(prepared) {
   left <- prepared$left
-  if (is.call(left) && function_name(left) %in% c("cbind", "/")) left <- left[[2]]
-  if (is.name(left)) as.character(left) else "event"
+  events <- if (is.call(left) && function_name(left) %in% c("cbind", "/")) left[[2]]
+  if (is.name(events)) as.character(events) else "event"
 }
 
 describe_counts <- function(prepared) {

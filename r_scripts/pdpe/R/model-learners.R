@@ -209,6 +209,13 @@ gbm_kind <- function() {
         n.trees = best_trees(model), distribution = model$distribution, cv.folds = NULL,
         verbose = FALSE
       )
+    },
+    refit = function(prepared, data, added) {
+      old <- prepared$model$var.names
+      absent <- setdiff(prepared$columns, names(data))
+      is_lost <- function(term) any(c(term, if_possible(all.vars(str2lang(term)))) %in% absent)
+      new <- c(Filter(Negate(is_lost), old), added)
+      refit_by_call(with_input_settings(prepared, list(var.monotone = 0), old, new), data, added)
     }
   )
 }

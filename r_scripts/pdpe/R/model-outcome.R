@@ -65,6 +65,7 @@ transformed_outcome <- function(prepared, y, data) {
     return(combined_outcome(prepared, y, data))
   }
   raw <- prepared$training$rows[[variable]]
+  if (is.logical(values) && !is.null(raw) && !is.logical(raw)) return(NULL)
   if (is.factor(raw) && all(values %in% c(levels(raw), NA))) values <- factor(values, levels(raw))
   home <- formula_home(prepared)
   left <- freeze(prepared$left, prepared$training$whole, home)

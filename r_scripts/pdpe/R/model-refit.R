@@ -86,6 +86,7 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
   new <- setdiff(products, c(renamed, prepared$columns))
   safe <- utils::tail(make.names(c(names(data), new), unique = TRUE), length(new))
   renamed <- c(renamed, stats::setNames(new, safe))
+  prepared$multiplied <- strsplit(gsub("=[^:]*", "", new), ":", fixed = TRUE)
   data <- as_trained(with_names(data, renamed), prepared$prototypes)
   data <- with_separate_copies(refit_table(prepared, data, y, safe), prepared)
   refitted <- prepared$kind$refit(prepared, data, safe)
@@ -174,9 +175,9 @@ refit_formula <- function(prepared, data, added) {
     for (label in labels(stats::terms(formula))) {
       term <- str2lang(label)
       # An interaction gives way to its product column, which would duplicate it.
-      if (any(all.vars(term) %in% absent) || make.names(label) %in% added) {
-        right <- call("-", right, term)
-      }
+      names <- setdiff(all.names(term), c(":", "factor", "as.factor"))
+      is_replaced <- any(vapply(prepared$multiplied, setequal, NA, names))
+      if (any(all.vars(term) %in% absent) || is_replaced) right <- call("-", right, term)
     }
     formula <- stats::update(formula, call("~", quote(.), sum_of(c(right, lapply(added, as.name)))))
   }
