@@ -8,9 +8,12 @@ import pandas as pd
 
 from pdpe_r.analysis.options import Options
 from pdpe_r.arrays import Integers
-from pdpe_r.data.sample import read_weights
+from pdpe_r.data.sample import Sample, read_weights
 from pdpe_r.effects.predictor import HeadCounts, Predictor, Training
 from pdpe_r.errors import InputError
+from pdpe_r.runtime.dialect import option
+
+MOST_OUTCOMES = 10
 
 
 def as_people(
@@ -70,3 +73,18 @@ def _training(predictor: Predictor) -> Training | None:
     return Training(
         people.reset_index(drop=True), y, None if kept.fitted is None else kept.fitted[rows]
     )
+
+
+def refuse_counts_as_weights(sample: Sample, given: pd.Series) -> None:
+    """In a table of counts no two rows are alike, but many differ only in their outcome."""
+    counts = pd.to_numeric(given, errors="coerce").dropna()
+    if (counts % 1).any() or counts.max() <= 1 or sample.labels.nunique() > MOST_OUTCOMES:
+        return
+    patterns = pd.util.hash_pandas_object(sample.frame, index=False).to_numpy()
+    cells = pd.DataFrame({"pattern": patterns, "y": sample.labels.to_numpy()})
+    if cells["pattern"].duplicated().mean() >= 0.25 and not cells.duplicated().any():
+        raise InputError(
+            f"This looks like a table of counts, but {option('weights')} are sampling weights, "
+            f"so its {counts.sum():,.0f} people would be taken for {len(cells):,}. Repeat each row "
+            "as often as its count. If they are sampling weights, divide them by their mean."
+        )

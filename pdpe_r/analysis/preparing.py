@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdpe_r.analysis.choosing import read_choices
 from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.people import refuse_counts_as_weights
 from pdpe_r.arrays import Integers
 from pdpe_r.data import policy
 from pdpe_r.data.account import Account
@@ -50,7 +51,10 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     account.left_out = {name: found.left_out[name] for name in frame if name in found.left_out}
     if not found.columns:
         raise nothing_left(account.left_out)
-    return _sample(table, found.columns, options)
+    sample = _sample(table, found.columns, options)
+    if options.weights is not None:
+        refuse_counts_as_weights(sample, column_or_values(options.weights, frame, "weights"))
+    return sample
 
 
 class UsableRows:

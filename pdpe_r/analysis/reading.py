@@ -120,7 +120,8 @@ def _with_design(
 ) -> Options:
     """The model's own weights, clusters and person-time, where the user gives none."""
     is_tested = labels is not None and options.pairs is not None
-    is_count = is_tested and predictor.output == "value" and not np.any(labels % 1)  # type: ignore[operator]
+    is_rate = is_tested and predictor.output == "value" and predictor.exposure is not None
+    is_count = is_rate and not np.any(labels % 1)  # type: ignore[operator]
     wanted = {
         "weights": predictor.weights,
         "cluster": predictor.clusters if is_tested or options.refits else None,

@@ -13,6 +13,8 @@ from scipy.special import expit, ndtr
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.r.objects import r_label
 
+# Smaller tables go to R as they are, so that the checks see a term that depends on other rows.
+MANY_ROWS = 10_000
 RECENT_CALLS = 12
 INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": np.asarray,
@@ -76,16 +78,21 @@ class LinearTerms:
     def _rest(self, rows: pd.DataFrame) -> Floats | None:
         """Most moves leave these columns as they were, in this call or in a recent one."""
         columns = rows[list(self.rest)]
+        if columns.isna().any(axis=None):
+            return None
+        if len(rows) < MANY_ROWS:
+            return self._from_r(columns)
         for place, (earlier, sums) in enumerate(self.recent):
             if columns.equals(earlier):
                 self.recent.insert(0, self.recent.pop(place))
                 return sums.copy()
-        if columns.isna().any(axis=None):
-            return None
         examples, groups = _distinct_rows(columns)
-        sums = np.atleast_1d(np.asarray(self.sum_of_rest(columns.iloc[examples]), float))[groups]
+        sums = self._from_r(columns.iloc[examples])[groups]
         self.recent[:] = [(columns.copy(), sums), *self.recent[: RECENT_CALLS - 1]]
         return sums.copy()
+
+    def _from_r(self, columns: pd.DataFrame) -> Floats:
+        return np.array(self.sum_of_rest(columns), dtype=float, ndmin=1)
 
 
 def _distinct_rows(table: pd.DataFrame) -> tuple[Integers, Integers]:

@@ -189,6 +189,7 @@ def test_groups_offsets_and_dropped_terms_are_not_features(r, cohort):
         ("glm(ill ~ age + smoke, quasibinomial, cohort, weights = trials)", "ill"),
         ("glm(ill ~ site + smoke, quasibinomial, cohort, weights = cohort$trials)", "ill"),
         ("glm(cbind(cases, trials - cases) ~ age + smoke, binomial, cohort)", "cases"),
+        ("lm(I(ill == 'yes') ~ age + smoke, cohort)", "ill"),
         ("glm(cbind(cases, trials - cases) ~ age + smoke, binomial, cohort)", "share"),
         ("glm(cases / trials ~ age + smoke, binomial, cohort, weights = trials)", "cases"),
         ("glm(share ~ age + smoke, quasibinomial, cohort)", "share"),
@@ -210,7 +211,8 @@ def test_ordinary_calls_are_explained_and_refitted(r, r_value, cohort, fit, y):
     again = model.refit(rows[list(predictor.columns)][::-1], rows[y][::-1])
     np.testing.assert_allclose(again.as_predictor(frame)(frame), predictor(frame), rtol=1e-4)
     found = effects(model, frame, frame[y], refits=3).loc["smoke"]
-    assert found.estimate == pytest.approx(smoking_effect(r_value).mean(), abs=1e-10)
+    expected = np.average(smoking_effect(r_value), weights=frame.trials if "cases" in fit else None)
+    assert found.estimate == pytest.approx(expected, abs=1e-10)
     assert 0 < found.std_error < abs(found.estimate)
 
 
@@ -334,3 +336,46 @@ def test_a_formula_of_plain_columns_is_predicted_without_calling_r(
     expected = r_value("unname(predict(m, d, type = 'response'))")
     monkeypatch.delattr("pdpe_r.r.models.call")
     np.testing.assert_allclose(predictor(frame), expected, rtol=1e-11, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "glm(ill ~ log(age) * site + splines::ns(days, 2) + age * smoke, binomial, cohort)",
+        "glm(cases ~ age + site + offset(log(trials)), poisson, cohort)",
+        "lm(cost ~ age + I(1 / (age - 1)) + factor(trials):smoke + seen, cohort)",
+    ],
+)
+def test_r_sees_the_transformed_columns_only_when_they_change(r, r_value, cohort, fit, monkeypatch):
+    predictor = RModel(r(f"m <- {fit}")).as_predictor(cohort)
+    for rows, change in [(cohort, "age"), (cohort.assign(age=cohort.age + 2), "age + 2")]:
+        expected = r_value(f"unname(predict(m, transform(cohort, age = {change}), type = 'r'))")
+        np.testing.assert_allclose(predictor(pd.concat([rows] * 40)), np.tile(expected, 40))
+    monkeypatch.delattr("pdpe_r.r.models.call")
+    np.testing.assert_allclose(predictor(pd.concat([rows] * 40)), np.tile(expected, 40))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "glmnet::glmnet(x, cohort$cost, lambda = 1e-3, penalty.factor = 0:2, lower.limits = -(3:5))",
+        "gbm::gbm(cost ~ age + smoke + trials, 'gaussian', cohort, var.monotone = c(1, 1, 0))",
+    ],
+)
+def test_settings_for_each_input_reach_stage_two(r, cohort, fit):
+    r("set.seed(1); x <- as.matrix(cohort[c('age', 'smoke', 'trials')])")
+    result = pdpe_r.two_stage(cohort, cohort.cost, model=r(fit), select=[("age", "smoke")])
+    assert result.second.effects.set_index("feature").estimate["age:smoke"] > 0
+
+
+def test_a_survival_models_pairs_are_tested_on_its_own_left_side(r, cohort):
+    r("gaps <- within(cohort, age[1:5] <- NA)")
+    frame = call("plain_table", data=r("gaps"))
+    model = r("survival::coxph(survival::Surv(days, 1 - dead == 0) ~ age + smoke, gaps)")
+    options = {"horizon": 100, "cluster": np.arange(len(frame)) // 2}
+    found = pdpe_r.explain(model, frame, frame.dead, refits=2, **options)
+    expected = pdpe_r.explain(model, frame, frame.dead, time="days", **options)
+    assert found.interactions.p_value[0] == expected.interactions.p_value[0]
+    assert found.effects.std_error.notna().all()
+    late = r("survival::coxph(survival::Surv(days / 2, days, dead) ~ age + smoke, cohort)")
+    assert pdpe_r.explain(late, cohort, cohort.dead, horizon=100).interactions.p_value.isna().all()

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import pdpe_r
+from pdpe_r.cli import main
 from pdpe_r.r.models import RModel
 
 pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::pdpe_r.errors.RWarning")]
@@ -47,7 +48,8 @@ def test_predictions_are_the_models_own(fitted, births, name):
 
     y = births[case["y"][0]]
     result = pdpe_r.explain(model, births, y, steps={"age": 1}, pairs=None, **options)
-    expected = np.average(older - same, weights=births.w if name.startswith("svy") else None)
+    is_weighted = name.startswith("svy") or name == "coxph with strata"
+    expected = np.average(older - same, weights=births.w if is_weighted else None)
     effects = result.effects.set_index("feature").estimate
     np.testing.assert_allclose(effects["age"], expected, **close)
 
@@ -95,3 +97,21 @@ def test_saved_models_predict_in_a_session_that_has_nothing_else(
     for name, predictions in found.items():
         expected = fitted[name][2]["expected"][0]
         np.testing.assert_allclose(predictions, expected, atol=1e-8, rtol=0, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["negbin", "polr", "glmerMod", "cv.glmnet", "svyglm", "coxph"])
+def test_a_saved_model_on_the_command_line(fitted, births, tmp_path, monkeypatch, name):
+    from pdpe_r.r.session import call
+
+    model, options, case = fitted[name]
+    monkeypatch.chdir(tmp_path)
+    call("saveRDS", object=model.r_object, file=str(tmp_path / "model.rds"), compress=False)
+    births.to_csv("births.csv", index=False)
+    words = f"explain births.csv --target {case['y'][0]} --model model.rds --step age=1 --out out"
+    with pytest.raises(SystemExit) as exit:
+        main([*words.split(), *(f"--{key}={value}" for key, value in options.items())])
+    assert exit.value.code == 0
+    same, older, _ = case["expected"]
+    expected = np.average(older - same, weights=births.w if name == "svyglm" else None)
+    effects = pd.read_csv("out/effects.csv").set_index("feature").estimate
+    assert effects["age"] == pytest.approx(expected, abs=1e-8)

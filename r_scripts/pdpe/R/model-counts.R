@@ -9,7 +9,7 @@ are_counts <- function(x) is_whole(x) && any(x > 1, na.rm = TRUE)
 
 # As from table() or count(): no two rows are alike, but many differ only in their outcome.
 is_cross_table <- function(columns, outcome) {
-  if (length(columns) == 0 || NCOL(outcome) != 1 || length(unique(outcome)) > 50) return(FALSE)
+  if (length(columns) == 0 || NCOL(outcome) != 1 || length(unique(outcome)) > 10) return(FALSE)
   patterns <- row_keys(columns)
   mean(duplicated(patterns)) >= 0.25 && !anyDuplicated(paste(patterns, outcome))
 }
@@ -137,4 +137,12 @@ as_fitted_to_people <- function(prepared) {
   prepared$kind$row_arguments <- setdiff(prepared$kind$row_arguments, "weights")
   prepared$is_expanded <- TRUE
   prepared
+}
+
+# Back to a row for each kind of person, since a Cox model would take copies for tied times.
+with_copies_counted <- function(data) {
+  keys <- row_keys(cbind(data[names(data) != ".outcome"], unclass(data$.outcome)))
+  is_first <- !duplicated(keys)
+  data$.weights <- tabulate(match(keys, keys), length(keys))
+  data[is_first, , drop = FALSE]
 }

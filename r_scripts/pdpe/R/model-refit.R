@@ -89,6 +89,10 @@ refit_model <- function(prepared, data, y, products = character(), seed = 0) {
   prepared$multiplied <- strsplit(gsub("=[^:]*", "", new), ":", fixed = TRUE)
   data <- as_trained(with_names(data, renamed), prepared$prototypes)
   data <- with_separate_copies(refit_table(prepared, data, y, safe), prepared)
+  if (isTRUE(prepared$is_expanded) && prepared$kind$survival) {
+    data <- with_copies_counted(data)
+    prepared$kind$row_arguments <- c(prepared$kind$row_arguments, "weights")
+  }
   refitted <- prepared$kind$refit(prepared, data, safe)
   attr(refitted, "pdpe_refit") <- list(names = renamed, left = prepared$left)
   attr(refitted, "pdpe_data") <- data

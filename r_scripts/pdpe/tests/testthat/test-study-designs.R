@@ -8,6 +8,10 @@ test_that("Surv() gives Python's risks by the horizon, with competing events fro
   pbc$cens <- as.integer(pbc$status == 2)
   plain <- estimate(Surv(time, cens) ~ age + bili, pbc, horizon = 1500, pairs = NULL)
   expect_match(plain$quantity, "cens = 1 ")
+  pbc$cens <- pbc$cens + 1
+  recoded <- estimate(Surv(time, cens) ~ age + bili, pbc, horizon = 1500, pairs = NULL)
+  expect_match(recoded$quantity, "cens = 2 ")
+  expect_equal(recoded$effects$estimate, plain$effects$estimate)
 })
 
 test_that("a Cox model gives its own change in risk", {
