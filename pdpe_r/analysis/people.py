@@ -9,7 +9,7 @@ import pandas as pd
 from pdpe_r.analysis.options import Options
 from pdpe_r.arrays import Integers
 from pdpe_r.data.sample import Sample, read_weights
-from pdpe_r.effects.predictor import HeadCounts, Predictor, Training
+from pdpe_r.effects.predictor import HeadCounts, Predictor, TrainingRows
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
@@ -62,7 +62,7 @@ def _people(heads: HeadCounts, labels: pd.Series | None) -> tuple[Integers, pd.S
     return rows, pd.Series(had_event.astype(int), name=heads.events.name)
 
 
-def _training(predictor: Predictor) -> Training | None:
+def _training(predictor: Predictor) -> TrainingRows | None:
     assert predictor.training is not None and predictor.head_counts is not None
     kept = predictor.training()
     heads = kept and predictor.head_counts(kept.rows, None)
@@ -70,7 +70,7 @@ def _training(predictor: Predictor) -> Training | None:
         return kept
     rows, y = _people(heads, kept.y)
     people = kept.rows.drop(columns=list(heads.columns), errors="ignore").iloc[rows]
-    return Training(
+    return TrainingRows(
         people.reset_index(drop=True), y, None if kept.fitted is None else kept.fitted[rows]
     )
 

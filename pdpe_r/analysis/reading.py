@@ -13,8 +13,8 @@ from pdpe_r.adapters.dispatch import checked, chosen_positive, open_model
 from pdpe_r.adapters.outcomes import agreed, as_modelled, check_outcome, read_model_family
 from pdpe_r.analysis.following import with_derived
 from pdpe_r.analysis.options import Options
-from pdpe_r.data.family import Censored, Count, Family, holds_outcome
 from pdpe_r.analysis.people import as_people
+from pdpe_r.data.family import Censored, Count, Family, holds_outcome
 from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, describe_missing
 from pdpe_r.data.one_hot import refuse_split_groups

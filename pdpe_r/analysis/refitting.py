@@ -80,7 +80,7 @@ def _training_sample(
         roles["time"] = options.time
     for name, given in roles.items():
         if given is not None and is_same and name != "time":
-            # As they were read, since rows may have been left out or repeated since they were given.
+            # As they were read, since rows may have been left out or repeated.
             roles[name] = sample.weights if name == "weights" else sample.clusters
         elif name == "cluster" and given is None and predictor.clusters:
             roles[name] = np.asarray(predictor.clusters(rows))

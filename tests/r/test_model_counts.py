@@ -38,7 +38,11 @@ def assert_same(found, expected):
     ("fit", "columns", "options"),
     [
         ("glm(Survived ~ Class + Sex, binomial, %s)", ["Class", "Sex"], {}),
-        ("glm(Survived ~ Class + Sex, binomial, %s)", ["Class", "Sex", "Freq"], {"weights": "Freq"}),
+        (
+            "glm(Survived ~ Class + Sex, binomial, %s)",
+            ["Class", "Sex", "Freq"],
+            {"weights": "Freq"},
+        ),
         ("lm(I(Survived == 'Yes') ~ Class + Sex, %s)", ["Class", "Sex", "Freq"], {}),
     ],
 )
@@ -110,4 +114,6 @@ def test_stage_two_gets_the_products_of_a_factors_levels(r, r_value, tables):
     from pdpe_r.r.session import call
 
     found = call("unname", obj=call("coef", object=second.second_model.r_object))
-    pd.testing.assert_series_equal(pd.Series(found), pd.Series(r_value("unname(coef(m))")), atol=1e-4)
+    pd.testing.assert_series_equal(
+        pd.Series(found), pd.Series(r_value("unname(coef(m))")), atol=1e-4
+    )

@@ -358,7 +358,7 @@ def test_r_sees_the_transformed_columns_only_when_they_change(r, r_value, cohort
 @pytest.mark.parametrize(
     "fit",
     [
-        "glmnet::glmnet(x, cohort$cost, lambda = 1e-3, penalty.factor = 0:2, lower.limits = -(3:5))",
+        "glmnet::glmnet(x, cohort$cost, lambda = 0.01, penalty.factor = 0:2, lower.limits = -3:-5)",
         "gbm::gbm(cost ~ age + smoke + trials, 'gaussian', cohort, var.monotone = c(1, 1, 0))",
     ],
 )

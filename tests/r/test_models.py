@@ -221,7 +221,8 @@ def test_a_transformed_outcome_is_transformed_once(r, births):
 
 def test_refits_in_workers_find_the_workspace_and_equal_serial_ones(r, births):
     model = r(
-        "knots <- c(20, 25); bend <- function(x) splines::ns(x, knots = knots)\n"
+        "knots <- c(20, 25)\n"
+        "bend <- function(x) splines::ns(x, knots = knots, Boundary.knots = c(14, 45))\n"
         "glm(low ~ bend(age) + smoke, binomial, births)"
     )
     serial, parallel = (

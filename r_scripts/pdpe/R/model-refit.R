@@ -45,7 +45,7 @@ refit_obstacle <- function(prepared) {
     return("it records no call that we can repeat")
   }
   if (!is.null(prepared$meaning) && is_expandable(prepared)) {
-    if (sum(own_head_counts(prepared)$people) > most_people) return("its rows count too many people")
+    if (sum(own_head_counts(prepared)$people) > most_people) return("it counts too many people")
   }
   settings <- refit_settings(prepared)
   home <- with_functions(formula_home(prepared), as.expression(settings), kind$package)
