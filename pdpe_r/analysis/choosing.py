@@ -1,6 +1,7 @@
 """The options that concern columns, checked and put as the policy in `data` takes them."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,17 @@ from pdpe_r.data.one_hot import find_one_hot_groups
 from pdpe_r.data.stacked import COPY, STACK_COLUMNS
 
 BY_NAME = ("steps", "kinds", "reference", "labels")
+
+
+def with_roles_by_name(options: Options, frame: pd.DataFrame) -> Options:
+    """`weights=X["w"]` means that column, as `weights="w"` does."""
+    names: dict[str, Any] = {}
+    for role in ("weights", "time", "cluster", "by"):
+        given = getattr(options, role)
+        is_open = isinstance(given, pd.Series) and given.name not in as_names(options.features)
+        if is_open and given.name in frame.columns and given.equals(frame[given.name]):
+            names[role] = given.name
+    return replace(options, **names)
 
 
 def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Choices:
@@ -48,6 +60,8 @@ def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Ch
     if COPY in frame.columns:
         unused |= dict.fromkeys(STACK_COLUMNS, "numbers the imputations")
     literal = {name for name, kind in stated["kinds"].items() if kind == "continuous"}
+    effects = (options.focus, options.pairs, options.joint, options.curves)
+    wanted_effects = [each for given in effects for each in as_names(given)]
     return Choices(
         declared=declared,
         kinds=kinds,
@@ -56,7 +70,9 @@ def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Ch
         unused=unused,
         settled=wanted,
         grouped=set(group_of),
+        asked_for={name for each in wanted_effects for name in as_names(each)},
         clustered=options.cluster is not None,
+        weighted=options.weights is not None,
         positive=options.positive,
         family=options.family or ("continuous" if outcome in literal else None),
         horizon=options.horizon,

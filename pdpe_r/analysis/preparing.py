@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.analysis.choosing import read_choices
+from pdpe_r.analysis.choosing import read_choices, with_roles_by_name
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.people import refuse_counts_as_weights
 from pdpe_r.arrays import Integers
@@ -18,10 +18,9 @@ from pdpe_r.data.columns import Column
 from pdpe_r.data.family import holds_outcome, read_family
 from pdpe_r.data.features import as_names, by_name
 from pdpe_r.data.frames import as_column, as_frame
-from pdpe_r.data.leaks import doubts_beside_others
 from pdpe_r.data.limits import fewest_rows
-from pdpe_r.data.outcome import doubt_about_outcome, positive_class, read_outcome
-from pdpe_r.data.questions import Question, ask
+from pdpe_r.data.outcome import positive_class, read_outcome
+from pdpe_r.data.questions import ask
 from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.data.screening import nothing_left
 from pdpe_r.data.stacked import COPY, read_copies, rows_of_copies
@@ -32,7 +31,7 @@ from pdpe_r.runtime.dialect import the_table
 def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     """Its table holds the features' columns alone. Doubts about them end in one error."""
     frame = as_frame(X)
-    labels = as_column(y, frame, "y")
+    labels, options = as_column(y, frame, "y"), with_roles_by_name(options, frame)
     table = UsableRows(frame, labels, options)
     if labels.name not in table.choices.unused and holds_outcome(frame, labels):
         raise InputError(f"{the_table()} holds the outcome {labels.name!r}. Drop that column.")
@@ -112,20 +111,14 @@ class UsableRows:
 def _ask_if_in_doubt(
     found: policy.Candidates, table: UsableRows, rows: Integers, options: Options
 ) -> None:
-    choices, outcome, time = table.choices, table.outcome.take(rows), table.roles.get("time")
-    questions = [doubt_about_outcome(outcome, choices), *found.questions]
-    if not found.columns.keys() <= choices.settled:
-        is_number = time is not None and pd.api.types.is_numeric_dtype(time)
-        follow_up = Column(table.take(time, rows)) if is_number else None
-        beside = doubts_beside_others(found.columns, outcome, follow_up, choices)
-        questions += [question for question in beside if question.column not in choices.settled]
-    asked: dict[Hashable, Question] = {}
-    for question in filter(None, questions):
-        asked.setdefault(question.column, question)
-    if asked:
+    choices, time = table.choices, table.roles.get("time")
+    is_number = time is not None and pd.api.types.is_numeric_dtype(time)
+    follow_up = Column(table.take(time, rows)) if is_number else None
+    policy.compare(found, table.outcome.take(rows), follow_up, choices)
+    if found.questions:
         given = {name: as_names(getattr(options, name)) for name in ("exclude", "keep")}
         missing = {name: values for name, values in choices.missing.items() if values}
-        raise ask(list(asked.values()), given | {"missing": missing})
+        raise ask(list(found.questions.values()), given | {"missing": missing})
 
 
 def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Options) -> Sample:

@@ -54,7 +54,7 @@ class Account:
 
     def methods(self) -> str:
         """The sentences on the data that a methods section needs."""
-        sentences = []
-        if lost := sum(self.rows_left_out.values()):
-            sentences.append(f"Of {self.rows:,} rows, {lost:,} with missing values were left out.")
-        return " ".join(sentences)
+        if not (lost := sum(self.rows_left_out.values())):
+            return ""
+        causes = "; ".join(f"{why} in {count:,}" for why, count in self.rows_left_out.items())
+        return f"Of {self.rows:,} rows, {lost:,} were left out: {causes}."

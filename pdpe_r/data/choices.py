@@ -28,7 +28,10 @@ class Choices:
     # The columns whose role is not in question, and those in one-hot groups.
     settled: set[Hashable]
     grouped: set[Hashable]
+    # Those that are named for their effects: as the focus, in a pair or for a curve.
+    asked_for: set[Hashable]
     clustered: bool
+    weighted: bool
     positive: Any
     family: str | None
     horizon: float | None

@@ -70,6 +70,14 @@ class Column:
             return np.where(positions < 0, np.nan, positions)
         return self.values.to_numpy(dtype=float, na_value=np.nan)[rows]
 
+    def plain(self, rows: Integers) -> Any:
+        """Words as a Categorical, and numbers as floats even where they are levels."""
+        values = self.values.array[rows]
+        if self.has_levels and not types.is_numeric_dtype(values.categories):
+            return values
+        numbers = np.asarray(values.astype(float)) if self.has_levels else self.numbers(rows)
+        return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA warns in arithmetic.
+
     def take(self, rows: Integers) -> "Column":
         """The rows of an outcome, whose type is then what it would be in a table without gaps."""
         values = self.values.iloc[rows]

@@ -46,13 +46,19 @@ def _beyond_a_gap(
     start = 0
     for cut in range(1, within + 1):
         gap, inner = distance[cut - 1] - distance[cut], min(cut + TAIL, len(values) // 2 + TAIL) - 1
-        count = counts[start:cut].sum()
-        if abs(values[cut - 1]) >= 7 and all(map(is_code, values[start:cut])):
+        count, tail = counts[start:cut].sum(), distance[cut] - distance[min(inner, len(values) - 1)]
+        # Positive codes lie above the true values, and negative ones below.
+        if values[cut - 1] * np.sign(values[0] - values[1]) >= 7 and all(
+            map(is_code, values[start:cut])
+        ):
             spacing = abs(values[cut] - values[min(cut + 3, len(values) - 1)])
-            is_clear = count > 1 and gap > 0.09 and abs(values[cut - 1] - values[cut]) >= spacing
-            start = cut if is_clear or gap > 0.7 else start
+            is_clear = (
+                count > 1
+                and gap > max(0.09, 0.45 / count)
+                and abs(values[cut - 1] - values[cut]) >= spacing
+            )
+            start = cut if is_clear or gap > max(0.7, 1.5 * tail) else start
         elif count <= max(2, rows / 50) and gap > 1.2:
-            tail = distance[cut] - distance[min(inner, len(values) - 1)]
             start = cut if gap > 5 * tail else start
     return values[:start].tolist()
 
@@ -70,7 +76,9 @@ def _isolated_floor(values: Floats, counts: Integers) -> list[float]:
     low, high = values[1:][np.searchsorted(shares, [0.25, 0.75])]
     # Many zeros below values of full precision are a floor, as in costs, unless they lie far off.
     is_floor = counts[0] > counts.sum() / 10 and not are_rounded(values)
-    least_gap = max(values[5] - values[1], (high - low) * (1 if is_floor else 0.1))
+    # A few zeros are also what is left of a tail that was cut off there.
+    is_few = counts[0] < max(10, counts.sum() / 50)
+    least_gap = max(values[5] - values[1], (high - low) * (1 if is_floor or is_few else 0.1))
     return [0.0] if values[1] > least_gap else []
 
 

@@ -1,4 +1,4 @@
-"""Columns that are in doubt for how they stand to the outcome, or to one another."""
+"""Columns that are in doubt for how they stand to the outcome."""
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
@@ -6,15 +6,13 @@ from collections.abc import Hashable, Iterator, Mapping
 import numpy as np
 
 from pdpe_r.arrays import Floats
-from pdpe_r.data import relations
 from pdpe_r.data.cells import FEW_VALUES
 from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
-from pdpe_r.data.frames import quoted
 from pdpe_r.data.levels import MANY_LEVELS
 from pdpe_r.data.outcome import for_horizon, possible_events
 from pdpe_r.data.questions import Question, in_or_out
-from pdpe_r.data.roles import ENOUGH_ROWS, ROWS_JUDGED, names_rows
+from pdpe_r.data.roles import ENOUGH_ROWS, ROWS_JUDGED
 from pdpe_r.data.screening import are_rounded, are_whole
 from pdpe_r.runtime.dialect import option
 
@@ -23,12 +21,14 @@ FOLLOW_UP_NAME = re.compile(
     r"|(time|days|weeks|months|years).?to.?(event|death|relapse|recurrence|progression).*"
     r"|(fu|os|[pdre]fs|surv|survival).?(time|days|weeks|months|years).*"
 )
-TIME_NAME = re.compile(r"(?i)time|day|week|month|year|yrs|surv|dur|^t[\W_\d]|^t$|^(fu|os|[pdre]fs)")
+TIME_NAME = re.compile(
+    r"(?i)^(?!.*(educ|school|(\b|_)age|pack))"
+    r"(.*(time|day|week|month|year|yrs|surv|dur)|t[\W_\d]|t$|fu|os|[pdre]fs)"
+)
 EVENT_NAME = re.compile(r"(?i).*(status|event)|fustat|cens.*|cnsr|dea(d|th)|died")
-MOST_COMPARED = 500
 
 
-def doubts_beside_others(
+def doubts_beside_outcome(
     columns: Mapping[Hashable, Column], outcome: Column, time: Column | None, choices: Choices
 ) -> Iterator[Question]:
     classes = possible_events(outcome, choices)
@@ -37,6 +37,8 @@ def doubts_beside_others(
         rows = np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
         numbers = {name: column.numbers(rows) for name, column in columns.items()}
         signs = {n: _follow_up_sign(c, numbers[n], events[rows]) for n, c in columns.items()}
+        if time is not None:
+            signs = {n: _ends_with(numbers[n], time.numbers(rows), signs[n]) for n in signs}
         for name in sorted(filter(signs.get, signs), key=signs.__getitem__, reverse=True):
             answers = in_or_out(name, time=None)
             if not choices.timed and (more := for_horizon(outcome, choices)) is not None:
@@ -46,7 +48,7 @@ def doubts_beside_others(
             yield Question(name, "may be follow-up time, known only with the outcome.", answers)
         for name, column in columns.items():
             is_few = len(column.tally[0]) <= min(MANY_LEVELS, len(rows) / 10)
-            if relations.gives_away(numbers[name], events[rows], is_few):
+            if _gives_away(numbers[name], events[rows], is_few):
                 yield Question(name, "gives the outcome away.", in_or_out(name))
     if not classes and FOLLOW_UP_NAME.fullmatch(str(outcome.values.name)):
         for name in filter(lambda name: EVENT_NAME.fullmatch(str(name)), columns):
@@ -55,18 +57,6 @@ def doubts_beside_others(
                 f"{option('time', outcome.values.name)} and {option('horizon')}. Otherwise:"
             )
             yield Question(name, text, in_or_out(name))
-    # Rows are often sorted by group, which ties the group to their numbering.
-    compared = [column for column in columns.values() if not names_rows(column)]
-    # A simulated outcome may be free of noise on purpose. A recorded one is rounded.
-    if not classes and are_rounded(outcome.tally[0]):
-        compared.insert(0, outcome)
-    compared = compared if time is None else [time, *compared]
-    if 1 < len(compared) <= MOST_COMPARED:
-        for tied in _tied_by_formulas(compared):
-            name, *others = sorted(tied, key=lambda name: name not in columns)
-            if name in columns and not choices.grouped.issuperset(tied):
-                text = f"is tied by a formula to {quoted(others)}, so it cannot move alone."
-                yield Question(name, text, in_or_out(name))
 
 
 def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> float:
@@ -74,23 +64,56 @@ def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> floa
     name, values = str(column.values.name), column.tally[0]
     if column.has_levels or len(values) <= FEW_VALUES or not 0 <= values[0] < values[-1] / 4:
         return 0
-    chance, z = relations.shorter_with_event(numbers, events)
+    chance, z = _shorter_with_event(numbers, events)
     if FOLLOW_UP_NAME.fullmatch(name):
         return 2 + (name.lower() in ("time", "futime")) + chance
     if TIME_NAME.search(name) and (z > 3 or chance < 0.2):
         return 1 + chance
     if len(values) <= ENOUGH_ROWS or z < 4 or values[0] > np.nanmedian(numbers) / 10:
         return 0
+    # Events come early and thin out, while censoring spreads the other rows up to the study's end.
+    if _skewness(numbers[events]) < 1 or _skewness(numbers[~events]) > 0.75:
+        return 0
     in_days = are_whole(values) and values[-1] >= 365
     bar = 0.88 if in_days else 0.95 if are_rounded(values) else 1
     return chance if chance > bar else 0
 
 
-def _tied_by_formulas(columns: list[Column]) -> list[list[Hashable]]:
-    """Each column that is computed from others, followed by those."""
-    rows = slice(None, None, len(columns[0].values) // ROWS_JUDGED + 1)
-    table = np.column_stack([column.numbers(rows) for column in columns])
-    table[np.isnan(table)] = np.nan  # R's NA is a NaN that warns in arithmetic.
-    found = relations.sums_and_products(np.where([c.has_levels for c in columns], np.nan, table))
-    found |= relations.functions_of_one(table, np.array([len(c.tally[0]) for c in columns]))
-    return [[columns[each].values.name for each in (at, *sources)] for at, sources in found.items()]
+def _ends_with(values: Floats, times: Floats, sign: float) -> float:
+    """The follow-up for another event shares its end with this one's, in some unit."""
+    known = ~np.isnan(values) & (times > 0)
+    values, times = values[known], times[known]
+    if len(np.unique(values)) <= FEW_VALUES or len(np.unique(times)) <= FEW_VALUES:
+        return sign
+    is_same = (values == times).mean() > 0.3
+    return sign + is_same if is_same or np.corrcoef(values, times)[0, 1] > 0.4 else 0
+
+
+def _gives_away(values: Floats, events: np.ndarray, is_few: bool) -> bool:
+    """Whether a cut, the levels or the gaps tell the rarer class with next to no error."""
+    events = events if 2 * events.sum() <= len(events) else ~events
+    total, known = events.sum(), ~np.isnan(values)
+    groups = np.unique(values, return_inverse=True)[1] if is_few else known
+    hits, rows = np.bincount(groups.astype(int), events), np.bincount(groups.astype(int))
+    only_events = hits[hits == rows].max(initial=0) >= max(30, total / 2)
+    if total < 5 or only_events or np.minimum(hits, rows - hits).sum() <= total / 100:
+        return bool(total >= 5)
+    order = np.argsort(values)[: known.sum()]
+    below = np.cumsum(np.where(events[order], 1, -1))
+    cuts = below[:-1][np.diff(values[order]) > 0]
+    return len(cuts) > 0 and total - max(cuts.max(), below[-1] - cuts.min()) <= total / 100
+
+
+def _shorter_with_event(values: Floats, events: np.ndarray) -> tuple[float, float]:
+    """The chance that an event's value is below another row's, and its z against a half."""
+    known = ~np.isnan(values)
+    ours, theirs = values[known & events], np.sort(values[known & ~events])
+    if min(len(ours), len(theirs)) < 5:
+        return 0.5, 0.0
+    above = theirs.searchsorted(ours, "left") + theirs.searchsorted(ours, "right")
+    chance = 1 - above.mean() / (2 * len(theirs))
+    return chance, (chance - 0.5) / np.sqrt((1 / len(ours) + 1 / len(theirs)) / 12)
+
+
+def _skewness(values: Floats) -> float:
+    return float(np.nanmean((values - np.nanmean(values)) ** 3) / (np.nanstd(values) ** 3 or 1))

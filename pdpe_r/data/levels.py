@@ -76,7 +76,7 @@ def numbers_as_levels(column: Column, least: int) -> None:
 
 def _inner_end(values: np.ndarray, counts: np.ndarray, least: int) -> float:
     """The value just inside the rare ones at this end, if they trail off as a count's do."""
-    rare = np.flatnonzero(counts[: counts.argmax()] < least)
+    rare = np.flatnonzero(((counts < least) & (counts.cumsum() < 4 * least))[: counts.argmax()])
     at = rare[-1] + 1 if len(rare) else 0
     return float(values[at if values.min() == 0 or 3 * counts[at] < 2 * counts.max() else 0])
 

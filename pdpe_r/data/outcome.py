@@ -9,7 +9,7 @@ import pandas as pd
 from pdpe_r.data.cells import MARKERS
 from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
-from pdpe_r.data.doubtful import doubtful_values
+from pdpe_r.data.doubtful import CODE, NO_ANSWER, doubtful_values
 from pdpe_r.data.family import read_family
 from pdpe_r.data.features import as_names
 from pdpe_r.data.frames import plain, quoted
@@ -80,20 +80,24 @@ def for_horizon(column: Column, choices: Choices) -> Answer | None:
 
 def doubt_about_outcome(column: Column, choices: Choices) -> Question | None:
     name, values = column.values.name, column.tally[0]
-    if positive_class(column, choices.positive) is not None or len(values) < 2:
+    if len(values) < 2:
         return None
+    if named := as_names(positive_class(column, choices.positive)):
+        return None if name in choices.settled else _doubt_about_the_rest(column, named)
     if not column.has_levels and (len(values) > MOST_CLASSES or column.unread):
         return None if name in choices.settled else _doubt_about_values(column)
     classes = in_order(column.values.unique())
-    answers: dict[str, Answer] = {
-        f"Explain {each!r} against the rest": {"positive": each}
-        | (
-            {}
-            if _is_settled(column, replace(choices, timed=True, horizon=1), each)
-            else {"time": None}
-        )
-        for each in sorted(classes, key=lambda each: each != OTHER)[::-1][:MOST_CLASSES]
-    }
+    answers: dict[str, Answer] = {}
+    for each in sorted(classes, key=lambda each: each != OTHER)[::-1][:MOST_CLASSES]:
+        is_event = _is_settled(column, replace(choices, timed=True, horizon=1), each)
+        if not choices.timed:
+            untimed = {} if is_event else {"time": None}
+            answers[f"Explain {each!r} against the rest"] = {"positive": each, **untimed}
+        elif is_event:
+            competing = "; other events compete with it" * (len(classes) > 2)
+            answers[f"{each!r} is the event{competing}"] = {"positive": each}
+    for answer in answers.values():
+        answer |= {"keep": [name]} if _doubt_about_the_rest(column, [answer["positive"]]) else {}
     for odd in classes if len(classes) == 3 else ():
         if conventional_positive([each for each in classes if each != odd]) is not None:
             unknown = {f"{odd!r} means unknown": {"missing": {name: [odd]}}}
@@ -107,6 +111,21 @@ def doubt_about_outcome(column: Column, choices: Choices) -> Question | None:
     elif _is_settled(column, choices, None) or not _is_settled(column, choices, classes[-1]):
         return None
     return Question(name, f"is the outcome, and holds {quoted(classes)}.", answers)
+
+
+def _doubt_about_the_rest(column: Column, named: list[Any]) -> Question | None:
+    """Naming the event does not say that "unknown", or a 9 beside 0 and 1, is its absence."""
+    name, classes = column.values.name, in_order(column.values.unique())
+    events = set(map(label_text, named))
+    rest = {each: text for each in classes if (text := label_text(each)) not in events}
+    unknown = [each for each, text in rest.items() if NO_ANSWER.search(text)]
+    if len(classes) <= MOST_CLASSES and not any(map(CODE.fullmatch, events)):
+        unknown += [each for each, text in rest.items() if CODE.fullmatch(text) and text != "-1"]
+    if not unknown or len(classes) - len(unknown) < 2:
+        return None
+    answers: dict[str, Answer] = {"Leave those rows out": {"missing": {name: unknown}}}
+    answers["They did not have the event"] = {"keep": [name]}
+    return Question(name, f"is the outcome, and {quoted(unknown)} may mean not known.", answers)
 
 
 def _is_settled(column: Column, choices: Choices, positive: Any) -> bool:

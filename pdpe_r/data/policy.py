@@ -13,26 +13,35 @@ from pdpe_r.data.cells import FEW_VALUES
 from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
 from pdpe_r.data.doubtful import doubtful_values, is_code
+from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import label_text
-from pdpe_r.data.questions import Question
-from pdpe_r.data.screening import Reason
+from pdpe_r.data.leaks import doubts_beside_outcome
+from pdpe_r.data.outcome import doubt_about_outcome, possible_events
+from pdpe_r.data.questions import Question, in_or_out
+from pdpe_r.data.screening import Reason, are_rounded
+from pdpe_r.data.ties import Tied, find_ties
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
 
 MIN_ROWS = 20
+SET_APART = "(set apart)"
 
 
 @dataclass
 class Candidates:
     columns: dict[Hashable, Column] = field(default_factory=dict)
     left_out: dict[Hashable, str] = field(default_factory=dict)
-    questions: list[Question] = field(default_factory=list)
+    # The columns that were left out because this one says all that they do.
+    stands_for: dict[Hashable, list[Hashable]] = field(default_factory=dict)
+    # One a column, the first that arose.
+    questions: dict[Hashable, Question] = field(default_factory=dict)
 
 
 def read_candidates(frame: pd.DataFrame, choices: Choices, least: int) -> Candidates:
     """Every column that is not ruled out, as it will be analysed."""
     found = Candidates(left_out=dict(choices.unused))
     read = choices.read_all(frame[[name for name in frame if name not in choices.unused]])
+    survey = dict(roles.survey_design(read, choices.weighted, choices.clustered))
     for name, column in read.items():
         is_open = name not in choices.settled
         if column.is_date:
@@ -40,16 +49,70 @@ def read_candidates(frame: pd.DataFrame, choices: Choices, least: int) -> Candid
         elif is_open and roles.identifies_rows(column):
             found.left_out[name] = "an identifier, with a value for each row"
         else:
-            question = roles.doubt_by_itself(column, choices.clustered) if is_open else None
+            question = survey.get(name) or roles.doubt_by_itself(column, choices.clustered)
             settle(column, choices, least)
             if reason := _too_little(column, choices, least):
                 found.left_out[name] = reason
             else:
                 found.columns[name] = column
             # Even a column that goes may show which rows belong together.
-            if question and (not reason or "cluster" in question.options):
-                found.questions.append(question)
+            if is_open and question and (not reason or "cluster" in question.options):
+                found.questions[name] = question
     return found
+
+
+def compare(found: Candidates, outcome: Column, time: Column | None, choices: Choices) -> None:
+    """Add what the columns show only beside the outcome, the time and one another."""
+    if question := doubt_about_outcome(outcome, choices):
+        found.questions = {question.column: question, **found.questions}
+    if found.columns.keys() <= choices.settled:
+        return
+    for question in doubts_beside_outcome(found.columns, outcome, time, choices):
+        if question.column not in choices.settled:
+            found.questions.setdefault(question.column, question)
+    # Rows are often sorted by group, which ties the group to their numbering.
+    compared = [column for column in found.columns.values() if not roles.names_rows(column)]
+    # A simulated outcome may be free of noise on purpose. A recorded one is rounded.
+    is_measured = not possible_events(outcome, choices) and are_rounded(outcome.tally[0])
+    ties = find_ties([*filter(None, [time]), *[outcome] * is_measured, *compared], choices.grouped)
+    for tied, is_formula in ties.items():
+        if not choices.grouped.issuperset(tied) and tied[0] not in found.left_out:
+            _untie(found, tied, is_formula, choices)
+    # Or else they would come back in place of their source, and raise its question again.
+    for answer in (each for asked in found.questions.values() for each in asked.answers.values()):
+        for name in answer.get("exclude", ()):
+            answer["exclude"] += found.stands_for.get(name, [])
+
+
+def _untie(found: Candidates, tied: Tied, is_formula: bool, choices: Choices) -> None:
+    """A formula of one feature adds nothing to it. Which of several to give up is for the user."""
+    stand_in = {name: source for source, names in found.stands_for.items() for name in names}
+    tied = tuple(dict.fromkeys(stand_in.get(name, name) for name in tied))
+    sound = [name for name in tied if name in found.columns and name not in found.questions]
+    if not (unsettled := [name for name in sound if name not in choices.settled]):
+        return
+    name, *rest = sorted(unsettled, key=lambda name: name in choices.asked_for)
+    others = [other for other in tied if other != name]
+    if (
+        is_formula
+        and sound == [name, *others]
+        and len(others) == 1
+        and name not in choices.asked_for
+    ):
+        own_rows, rows = (found.columns[each].tally[1].sum() for each in tied)
+        if rows >= 0.95 * own_rows:
+            del found.columns[name]
+            found.stands_for.setdefault(tied[1], []).append(name)
+            way_back = option("exclude", others)
+            found.left_out[name] = f"computed from {quoted(others)}; {way_back} uses it instead"
+            return
+    answers = in_or_out(name)
+    answers["Use it"]["keep"] += [other for other in rest if other in choices.asked_for]
+    if rest := [other for other in rest if other not in choices.asked_for]:
+        answers[f"Use it in place of {quoted(rest)}"] = answers.pop("Use it") | {"exclude": rest}
+    how = "by a formula " * is_formula
+    text = f"is tied {how}to {quoted(others)}, so it cannot move alone."
+    found.questions[name] = Question(name, text, answers)
 
 
 def settle(column: Column, choices: Choices, least: int) -> None:
@@ -120,10 +183,21 @@ def subgroups(values: pd.Series, choices: Choices, least: int, account: Account)
         )
     settle(column, choices, least)
     if column.has_levels:
-        return column.values.cat.rename_categories(column.level_names)
-    if len(column.tally[0]) <= FEW_VALUES:
+        groups = column.values.cat.rename_categories(column.level_names)
+    elif len(column.tally[0]) <= FEW_VALUES:
         return column.values
-    account.notes.append(f"The subgroups cut {name} at its tertiles.")
-    thirds = pd.qcut(column.values, 3, duplicates="drop").cat.remove_unused_categories()
-    spans = column.values.groupby(thirds, observed=True).agg(["min", "max"]).to_numpy()
-    return thirds.cat.rename_categories([f"{low:.6g} to {high:.6g}" for low, high in spans])
+    else:
+        account.notes.append(f"The subgroups cut {name} at its tertiles.")
+        groups = _thirds(column.values)
+    if not column.apart.any():
+        return groups
+    return groups.cat.add_categories(SET_APART).mask(column.apart, SET_APART)
+
+
+def _thirds(values: pd.Series) -> pd.Series:
+    """Named by rounded cuts, since the ends of a range are single patients' values."""
+    digits = 2 - int(np.floor(np.log10(values.std())))
+    cuts = np.unique(values.quantile([1 / 3, 2 / 3], interpolation="lower").round(digits))
+    low, high = (label_text(cut) for cut in cuts[[0, -1]].tolist())
+    names = [f"up to {low}", *[f"over {low} to {high}"] * (len(cuts) - 1), f"over {high}"]
+    return pd.cut(values, [-np.inf, *cuts, np.inf], labels=names).cat.remove_unused_categories()

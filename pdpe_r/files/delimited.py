@@ -28,6 +28,8 @@ from pdpe_r.files.table import FileOptions, FileTable
 
 MAX_MEGABYTES = 4_000
 HEAD_BYTES = 2**20
+# A few accents among numbers fit many code pages, and the library's pick is then a toss-up.
+WEAKEST_GUESS = 0.05
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 # The spellings worth knowing while parsing, since they keep a column of numbers on the fast path.
 COMMON_MISSING = [pad + word for word in ("", "NA", "N/A", "NULL", ".", "?") for pad in ("", " ")]
@@ -65,7 +67,9 @@ def read_delimited(path: Path, options: FileOptions) -> FileTable:
 def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     with pa.input_stream(str(path), compression="detect") as stream:
         data = stream.read()
-    encoding = encoding or chardet.detect(data, max_bytes=len(data))["encoding"] or "utf-8"
+    if encoding is None:
+        guess = chardet.detect(data, max_bytes=len(data))
+        encoding = (guess["confidence"] > WEAKEST_GUESS and guess["encoding"]) or "windows-1252"
     if encoding not in ("ascii", "utf-8"):
         data = data.decode(encoding).encode()
     return data.removeprefix(codecs.BOM_UTF8), encoding.upper()

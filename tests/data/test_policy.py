@@ -169,6 +169,11 @@ def test_the_thin_end_of_a_count_joins_its_neighbour():
     assert feature(read(X.assign(falls=falls)), "falls").contrasts == ("1 vs 0", "2+ vs 0")
 
 
+def test_a_rare_grade_in_the_middle_joins_no_others():
+    grade = np.random.default_rng(0).permutation(np.repeat([1, 2, 3, 4, 5], [200, 50, 3, 47, 100]))
+    assert feature(read(X.assign(grade=grade)), "grade").levels == (1, 2, 4, 5)
+
+
 @pytest.mark.parametrize(("tick", "contrast"), [("Yes", "Yes vs (blank)"), (1, "1 vs 0")])
 def test_a_blank_beside_a_single_tick_is_a_level(tick, contrast):
     sample = read(X.assign(smoker=X["smoker"].map({"yes": tick})))
@@ -198,7 +203,7 @@ def test_a_fraction_among_percentages_is_set_apart():
 
 
 def test_rows_go_only_for_want_of_an_outcome_or_on_request():
-    table = X.assign(bmi=X["bmi"].mask(X.index < 30), rare=X["age"].where(X.index % 4 == 0) * 1.5)
+    table = X.assign(bmi=X["bmi"].mask(X.index < 30), rare=cohort(1)[0]["bmi"][::4])
     weights = np.linspace(1, 2, ROWS)
     sample = read(table, y.mask(y.index >= 390), weights=weights)
     assert sample.account.rows_left_out == {"y is missing": 10}
@@ -226,6 +231,24 @@ def test_subgroups_show_no_single_patient():
     )
     with pytest.raises(InputError, match="single patients"):
         read(X.assign(id=np.arange(ROWS)), by="id")
+
+
+def test_thirds_are_named_by_rounded_cuts_and_show_what_was_set_apart():
+    bmi = np.r_[np.zeros(10), np.linspace(20.0001, 34.9999, ROWS - 10)]
+    by = read(X.assign(bmi=np.random.default_rng(0).permutation(bmi)), by="bmi").by
+    assert by.labels == ("up to 24.97", "over 24.97 to 29.99", "over 29.99", "(set apart)")
+    assert [len(rows) for rows in by.rows][-1] == 10
+
+
+@pytest.mark.parametrize("role", ["weights", "cluster", "by"])
+def test_a_column_given_by_its_values_takes_its_role(role):
+    named, given = (read(X, **{role: column}) for column in ("age", X["age"]))
+    assert (given.features, given.excluded) == (named.features, named.excluded)
+
+
+def test_a_tail_that_was_cut_off_at_zero_is_no_code():
+    score = np.r_[0, 0, 0, np.linspace(12, 20, 5), np.linspace(30, 100, ROWS - 8)].round()
+    assert read(X.assign(score=np.random.default_rng(0).permutation(score))).set_apart == {}
 
 
 def test_a_file_and_its_data_frame_give_one_sample(tmp_path):

@@ -35,12 +35,24 @@ IN_DOUBT = {
     "cause of death": ("gives the outcome away", np.where(y, random.choice(["a", "b"], ROWS), "-")),
     "a ratio": ("formula", (X["weight"] / X["height"] ** 2).round(1)),
     "a sum": ("formula", X["age"] + X["weight"]),
-    "a square": ("formula", X["age"] ** 2),
-    "a product": ("formula", X["age"] * X["treated"]),
-    "bands": (
+    "a sum with slips": ("formula", X["age"] + X["weight"] + 100 * (X.index < 2)),
+    "a coarse ratio with slips": (
         "formula",
+        (X["age"] * 5 / X["weight"]).round(1) + (X.index < 3),
+    ),
+    "a product": ("formula", (X["age"] - 50) * X["treated"]),
+    "month, day and year": ("dates", DATES.dt.strftime("%m%d%y").astype(int)),
+    "day, month and year": ("dates", DATES.dt.strftime("%d%m%Y").astype(int)),
+}
+COMPUTED = {
+    "a square": ("age", (X["age"] - 50) ** 2),
+    "a logarithm": ("weight", np.log(X["weight"])),
+    "other units": ("weight", (X["weight"] * 2.2046).round()),
+    "bands": (
+        "age",
         pd.cut(X["age"], [0, 45, 60, 99], labels=["young", "aged", "old"]).astype(str),
     ),
+    "a recoding": ("treated", X["treated"].map({0: "placebo", 1: "drug"})),
 }
 
 
@@ -67,8 +79,77 @@ def test_values_raise_the_question_whatever_the_name(case):
     assert (question.column, doubt in question.text) == ("v7", True)
     assert "Quill" not in str(error)
     for arguments in pasted(error):
-        assert "age" in read(table, **eval(f"dict({arguments})")).frame
+        assert {"age", "v7"} & set(read(table, **eval(f"dict({arguments})")).frame)
     assert list(read(table, features=list(X)).frame) == list(X)
+
+
+@pytest.mark.parametrize("case", COMPUTED)
+def test_a_formula_of_one_feature_leaves_the_analysis_as_it_was(case):
+    source, values = COMPUTED[case]
+    table = X.assign(v7=values)
+    sample = read(table)
+    (gone,) = sample.excluded
+    assert gone in (source, "v7") and len(sample.features) == X.shape[1]
+    assert "v7" in read(table, exclude=source).frame
+    for wanted in ({"focus": gone}, {"pairs": [(gone, "height")]}):
+        for arguments in pasted(asked(table, **wanted)):
+            assert gone in read(table, **wanted, **eval(f"dict({arguments})")).frame
+
+
+def test_asking_for_a_computed_column_puts_its_sources_in_question():
+    table = X.assign(bmi=IN_DOUBT["a ratio"][1])
+    for arguments in pasted(asked(table, steps={"bmi": 1})):
+        kept = read(table, steps={"bmi": 1}, **eval(f"dict({arguments})")).frame
+        assert "bmi" in kept and not {"height", "weight"} <= set(kept)
+
+
+def test_a_treatment_of_whole_wards_is_never_dropped_unasked():
+    ward = np.random.default_rng(0).integers(0, 8, ROWS)
+    for wards in (ward, np.array(list("abcdefgh"))[ward]):
+        for treated in (ward % 2, (ward > 3).astype(int)):
+            (question,) = asked(X.assign(treated=treated, v7=wards)).questions
+            assert question.column == "treated"
+
+
+def test_a_dose_whose_zeros_are_the_untreated():
+    dose = X["treated"] * np.random.default_rng(0).integers(40, 90, ROWS)
+    assert [question.column for question in asked(X.assign(dose=dose)).questions] == ["treated"]
+
+
+def test_no_answer_brings_back_a_copy_of_what_it_leaves_out():
+    table = X.assign(bmi=IN_DOUBT["a ratio"][1], height_cm=X["height"] * 100)
+    for arguments in pasted(asked(table)):
+        assert "height_cm" not in read(table, **eval(f"dict({arguments})")).frame
+
+
+def test_a_total_of_scored_items():
+    items = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (ROWS, 5))).add_prefix("q")
+    assert pasted(asked(items.assign(total=items.sum(axis=1))))[0] == "exclude=['total']"
+
+
+def test_a_survey_design_is_no_set_of_features():
+    draw = np.random.default_rng(0)
+    design = {"SDMVPSU": draw.integers(1, 3, ROWS), "SDMVSTRA": draw.integers(75, 90, ROWS)}
+    table = X.assign(**design, WTMEC2YR=draw.lognormal(10, 1, ROWS))
+    error = asked(table)
+    assert pasted(error)[0] == "exclude=['SDMVPSU'], cluster='SDMVSTRA', weights='WTMEC2YR'"
+    assert list(read(table, **eval(f"dict({pasted(error)[0]})")).frame) == list(X)
+    assert pasted(asked(X.assign(wt=table["WTMEC2YR"])))[0] == "weights='wt'"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_protective_measurement_is_no_follow_up(seed):
+    draw = np.random.default_rng(seed)
+    for values in (draw.lognormal(4, 1, 1000).round(), draw.integers(0, 1000, 1000)):
+        table = pd.DataFrame({"v7": values, "years_of_school": draw.integers(0, 20, 1000)})
+        risk = -10 * (table["v7"].rank(pct=True) - 0.5) - (table["years_of_school"] - 10) / 6
+        assert read(table, (risk > draw.logistic(size=1000)).astype(int)).excluded == {}
+
+
+def test_censoring_is_never_offered_as_the_event():
+    status = y * np.resize([1, 2], ROWS)
+    error = asked(X.assign(days=DAYS), status.rename("y"), time="days", horizon=365)
+    assert pasted(error)[:2] == ["positive=2", "positive=1"] and "positive=0" not in str(error)
 
 
 @pytest.mark.parametrize("name", ["Follow-up (months)", "futime", "time"])
@@ -97,6 +178,24 @@ def test_a_stray_value_in_a_binary_outcome(odd):
     error = asked(X, outcome)
     sample = read(X, outcome, **eval(f"dict({pasted(error)[0]})"))
     assert (sample.y.tolist(), "Quill" in str(error)) == (y[1:].tolist(), False)
+
+
+@pytest.mark.parametrize(("no", "yes", "odd"), [(0, 1, 9), ("no", "yes", "unknown")])
+def test_naming_the_event_does_not_make_unknown_its_absence(no, yes, odd):
+    outcome = y.map({0: no, 1: yes}).mask(y.index < 60, odd)
+    first, second = pasted(asked(X, outcome, positive=yes))
+    assert read(X, outcome, positive=yes, **eval(f"dict({first})")).y.tolist() == y[60:].tolist()
+    assert len(read(X, outcome, positive=yes, **eval(f"dict({second})")).y) == ROWS
+    for arguments in pasted(asked(X, outcome)):
+        read(X, outcome, **eval(f"dict({arguments})"))
+
+
+def test_beside_a_stated_time_only_another_follow_up_is_in_doubt():
+    draw, timed = np.random.default_rng(0), {"time": "days", "horizon": 365}
+    table = X.assign(days=DAYS, wtime=draw.integers(1, 90, ROWS))
+    assert "wtime" in read(table, **timed).frame
+    relapse = np.minimum(DAYS, draw.exponential(3000, ROWS).round())
+    assert [each.column for each in asked(table.assign(v7=relapse), **timed).questions] == ["v7"]
 
 
 def test_censored_times_are_no_plain_measurement():

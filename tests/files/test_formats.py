@@ -93,10 +93,6 @@ def test_text_resaved(sample, way, tmp_path):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_encodings(sample, encoding, tmp_path):
     table, expected = sample
-    table = table.replace({"Genève": "Köln", "São Paulo": "Gießen"}).rename(
-        columns={"région": "Größe"}
-    )
-    expected = {"features": list(table.columns[2 * (not expected) : -1])}
     (tmp_path / "a.txt").write_bytes(text(table, sep="\t").encode(encoding))
     assert_same_data(load(tmp_path / "a.txt"), table, **expected)
 
@@ -115,6 +111,23 @@ def test_utf8_is_never_taken_for_a_code_page(clinic, word, tmp_path):
     clinic["région"] = clinic["région"].replace("Zürich", word)
     (tmp_path / "a.csv").write_bytes(text(clinic).encode())
     assert_same_data(load(tmp_path / "a.csv"), clinic)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["Århus", "Tromsø", "Malmö"]),
+        ("cp1252", ["été", "œdème", "€ élevé"]),
+        ("cp1252", ["Ísafjörður", "Þór", "Città"]),
+        ("cp1251", ["Москва", "Новосибирск", "Екатеринбург"]),
+        ("cp932", ["とうきょう", "大阪", "京都"]),
+    ],
+)
+def test_windows_text_keeps_its_letters(clinic, encoding, words, tmp_path):
+    clinic["région"] = np.resize(words, len(clinic))
+    clinic = clinic.rename(columns={"région": "town"})
+    (tmp_path / "a.csv").write_bytes(text(clinic).encode(encoding))
+    assert_same_data(load(tmp_path / "a.csv"), clinic, list(clinic.columns[2:-1]))
 
 
 def test_a_named_encoding_is_used_and_a_guessed_one_is_stated(clinic, tmp_path):

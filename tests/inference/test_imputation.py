@@ -141,7 +141,7 @@ def test_complete_rows_are_an_option():
     result = pdpe_r.estimate(X, y, complete_rows=True, **options)
     expected = pdpe_r.estimate(X[complete], y[complete], **options)
     np.testing.assert_allclose(result.effects.estimate, expected.effects.estimate)
-    assert f"{(~complete).sum()} with missing values were left out" in result.methods()
+    assert f"{(~complete).sum()} were left out: " in result.methods()
 
 
 @pytest.mark.parametrize(
