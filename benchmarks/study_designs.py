@@ -21,6 +21,8 @@ HEADER += ["Pair's size", "Withheld", "False pairs", "Any false pair", "Power"]
 def analyse(name: str, n: int, seed: list[int]) -> tuple[Floats, Floats]:
     """Quantities x (estimate, low, high), and pairs x (p-value, adjusted p-value)."""
     X, y, options = STUDIES[name].draw(n, np.random.default_rng(seed))
+    # A count in the far tail may happen to be 77 or 99, which would be asked about.
+    options["keep"] = ["y"]
     result = pdpe_r.estimate(X, y, steps=STEPS, pairs=[PAIR], jobs=1, progress=False, **options)
     found = pd.concat([result.effects, result.interactions])[["estimate", "conf_low", "conf_high"]]
     # Every pair is tested, without the cost of its contrast.
