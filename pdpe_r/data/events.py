@@ -25,6 +25,12 @@ def read_events(name: str, classes: Labels, named: Labels) -> tuple[Labels, Labe
     if not named:
         named = _only_event(name, classes, quiet)
     others = tuple(label for label in classes if label not in named)
+    if set(named) <= set(quiet) and not NAMED_FOR_CENSORING.search(_words(name)):
+        raise InputError(
+            f"{option('positive')} names the event, but {quoted(named)} in {name!r} reads as no "
+            "event. Name the event: the chance of surviving is 1 less its risk. If that is the "
+            "event, recode it as 1 and censoring as 0."
+        )
     if len(classes) <= 2:
         return named, others
     if censored := tuple(label for label in quiet if label in others):

@@ -54,9 +54,13 @@ class FollowUp:
 
     def longest_horizon(self) -> float:
         """This horizon, or the longest short of it that enough rows were followed to."""
+        last_rows = np.sort(self.times)[-MIN_FOLLOWED_ROWS:]
+        return min([self.followed_until(MIN_FOLLOWED_SHARE), *last_rows[:1]])
+
+    def followed_until(self, share: float) -> float:
+        """This horizon, or the time at which censoring leaves under this share."""
         moments, _, followed = self._kaplan_meier
-        thinned = moments[followed[1:] < MIN_FOLLOWED_SHARE]
-        return min([self.horizon, *np.sort(self.times)[-MIN_FOLLOWED_ROWS:][:1], *thinned[:1]])
+        return min([self.horizon, *moments[followed[1:] < share][:1]])
 
     def shortfall(self) -> str:
         if self.longest_horizon() == self.horizon:

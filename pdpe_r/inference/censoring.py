@@ -5,7 +5,9 @@ wasted: a model of the event itself adds what their time without an event implie
 right if either model is.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.errors import InputError
 from pdpe_r.inference.hazards import Hazards, RiskSets, fit_hazards
 from pdpe_r.inference.plain_terms import PlainTerms, adjusters
+from pdpe_r.runtime.dialect import option
 
 # No row stands for more than this many. The model of the event makes up the difference.
 MAX_WEIGHT = 20
@@ -63,18 +66,21 @@ def check_follow_up(sample: Sample) -> None:
     """Refuse a horizon that few rows reach, or that some kinds of row all but never do."""
     if sample.times is None:
         return
-    x, follow_up = _columns(adjusters(sample)), sample.follow_up
-    if cause := follow_up.shortfall():
-        follow_up = replace(follow_up, horizon=rounded_down(follow_up.longest_horizon()))
-    limit = -np.log(HOPELESS_CHANCE)
-    spared = min(max(MAX_HOPELESS_ROWS, int(MAX_HOPELESS_SHARE * len(x))), len(x) - 1)
+    terms, follow_up = adjusters(sample), sample.follow_up
+    rows, cause = len(sample.y), follow_up.shortfall()
+    spared = min(max(MAX_HOPELESS_ROWS, int(MAX_HOPELESS_SHARE * rows)), rows - 1)
+    by_level, culprit = _first_level_to_end(terms, follow_up, spared)
+    if (longest := min(follow_up.longest_horizon(), by_level)) < follow_up.horizon:
+        cause = cause or _hopeless("some", culprit)
+        follow_up = replace(follow_up, horizon=rounded_down(longest))
+    x, limit = _columns(terms), -np.log(HOPELESS_CHANCE)
     while True:
         censoring = _hazards(x, sample, follow_up, CENSORED)
         worst = np.sort(censoring.ratios)[-1 - spared]
         if not len(too_late := censoring.moments[worst * censoring.cumulative[1:] > limit]):
             break
         share = np.mean(censoring.ratios * censoring.cumulative[-1] > limit)
-        cause = cause or f"by their features, {share:.0%} of rows had almost no chance to reach it"
+        cause = cause or _hopeless(f"{share:.0%} of", _strongest(terms, x * censoring.slopes))
         # The model changes with the horizon, so the shorter one is checked in its turn.
         follow_up = replace(follow_up, horizon=rounded_down(too_late[0]))
     if cause:
@@ -82,6 +88,35 @@ def check_follow_up(sample: Sample) -> None:
             f"The follow-up cannot support a horizon of {sample.follow_up.horizon:g}: {cause}. "
             f"The longest that it can is {follow_up.horizon:g}, in the times' units."
         )
+
+
+def _first_level_to_end(
+    terms: list[PlainTerms], follow_up: FollowUp, spared: int
+) -> tuple[float, Hashable]:
+    """How long every common level is followed, and the feature of the one that ends first."""
+    ends: list[tuple[float, Hashable]] = [(follow_up.horizon, None)]
+    for term in (term for term in terms if not term.continuous):
+        for level in np.flatnonzero(np.bincount(term.bins) > spared):
+            rows = term.bins == level
+            own = FollowUp(follow_up.times[rows], follow_up.endings[rows], follow_up.horizon)
+            ends.append((own.followed_until(HOPELESS_CHANCE), term.name))
+    return min(ends, key=lambda end: end[0])
+
+
+def _strongest(terms: list[PlainTerms], effects: Floats) -> Hashable:
+    starts = np.cumsum([0, *(len(term.table) for term in terms)])
+    spreads = [effects[:, start:stop].sum(axis=1).std() for start, stop in pairwise(starts)]
+    return terms[int(np.argmax(spreads))].name
+
+
+def _hopeless(how_many: str, feature: Hashable) -> str:
+    cause = f"{how_many} rows had almost no chance to reach it"
+    if feature is None:
+        return f"by their subgroup, {cause}"
+    return (
+        f"by their {feature!r}, {cause}. You can keep only the rows that could or, if it has "
+        f"little to do with the outcome, pass {option('exclude', feature)}"
+    )
 
 
 def _columns(terms: list[PlainTerms]) -> Floats:

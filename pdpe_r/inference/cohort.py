@@ -15,7 +15,7 @@ from pdpe_r.effects.estimands import Questions
 from pdpe_r.errors import InputError
 from pdpe_r.inference.censoring import check_follow_up, with_censoring_modelled
 from pdpe_r.inference.correction import Corrected, corrected_means
-from pdpe_r.inference.imputation import filled, impute
+from pdpe_r.inference.imputation import filled, impute, unobserved_reasons
 from pdpe_r.inference.pooling import pooled
 from pdpe_r.inference.subgroup_tests import tests_by_subgroup
 from pdpe_r.runtime.dialect import option
@@ -56,7 +56,13 @@ class Cohort:
     def tests(
         self, pairs: Sequence[tuple[int, ...]], adjust: str, progress: bool | None
     ) -> list[pd.DataFrame]:
-        return tests_by_subgroup(self.sample, pairs, adjust, progress, self.completed)
+        tests = tests_by_subgroup(self.sample, pairs, adjust, progress, self.completed)
+        if self.imputed:
+            reasons = unobserved_reasons(self.sample, self.imputed, pairs)
+            for table, why in zip(tests, reasons, strict=True):
+                table.loc[why != "", ["p_value", "p_adjusted"]] = np.nan
+                table["note"] = np.where(why != "", why, table["note"])
+        return tests
 
     def corrected_means(
         self, learner: Learner, questions: Questions, *, seed: int, workers: Workers, on_link: bool
@@ -72,7 +78,11 @@ class Cohort:
                 parts.append(correct(table, learner, questions, workers=quietly))
                 advance()
         model_means = np.mean([part.model_means for part in parts], axis=0)
-        return replace(parts[0], means=pooled([p.means for p in parts]), model_means=model_means)
+        sets = [estimand.members for estimand in questions.estimands]
+        by_estimand = unobserved_reasons(self.sample, self.imputed, sets)
+        why = by_estimand.repeat(np.diff(questions.starts), axis=1).ravel()
+        means = [replace(p.means, reasons=np.where(why != "", why, p.means.notes)) for p in parts]
+        return replace(parts[0], means=pooled(means), model_means=model_means)
 
 
 def prepare_cohort(

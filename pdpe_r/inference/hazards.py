@@ -23,6 +23,7 @@ class Hazards:
     # For each row, at how many of the moments it was at risk, and its hazard ratio.
     at_risk: Integers
     ratios: Floats
+    slopes: Floats
 
     def until(self, times: Floats) -> Floats:
         return self.cumulative[self.moments.searchsorted(times, side="right")]
@@ -59,9 +60,9 @@ class RiskSets:
         staying = self._by_moment(risks)[::-1].cumsum()[::-1][self.moment]
         return staying - self.gone * self._by_moment(risks * self.ended)[self.moment]
 
-    def hazards(self, ratios: Floats) -> Hazards:
+    def hazards(self, ratios: Floats, slopes: Floats) -> Hazards:
         cumulative = self._over_ties(1 / self.totals(ratios)).cumsum()
-        return Hazards(self.moments, cumulative, self.at_risk, ratios)
+        return Hazards(self.moments, cumulative, self.at_risk, ratios, slopes)
 
     def time_at_risk(self, totals: Floats) -> Floats:
         """The baseline hazard that each row met."""
@@ -101,7 +102,7 @@ def fit_hazards(x: Floats, sets: RiskSets, penalty: float) -> Hazards:
         if step @ gradient < TOLERANCE:
             break
         slopes, last_loss = slopes + step, loss
-    return sets.hazards(ratios)
+    return sets.hazards(ratios, slopes)
 
 
 def weighted_gram(x: Floats, weights: Floats) -> Floats:

@@ -42,6 +42,7 @@ def test_event_codings_are_read(labels, positive, endings):
         (["A", "D"], {}, "which value"),
         ([0, 1], {"name": "CNSR"}, "which value of 'CNSR'"),
         ([1, 2, 3], {"positive": 1}, "Recode censored rows"),
+        (["alive", "dead"], {"positive": "alive"}, "reads as no event"),
         ([0, 0], {}, "holds no event"),
         ([0, 1], {"positive": 3}, "3 is not among"),
     ],

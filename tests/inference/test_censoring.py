@@ -55,7 +55,11 @@ def test_one_right_model_of_the_two_is_enough(name):
 
 
 @pytest.mark.parametrize(
-    ("late", "cause"), [(0, "rows were followed to the horizon"), (2, "almost no chance")]
+    ("late", "cause"),
+    [
+        (0, "rows were followed to the horizon"),
+        (2, "by their 'site'.*almost no chance.*exclude='site'"),
+    ],
 )
 def test_a_horizon_past_the_follow_up_is_refused_with_the_longest_that_is_not(late, cause):
     rng = np.random.default_rng(1)
@@ -65,7 +69,7 @@ def test_a_horizon_past_the_follow_up_is_refused_with_the_longest_that_is_not(la
     with pytest.raises(pdpe_r.InputError, match=cause) as refusal:
         pdpe_r.estimate(X, times < ends, horizon=4.9, **options)
     longest = float(re.search(r"it can is ([\d.]+)", str(refusal.value))[1])
-    assert 2 < longest < (3.5 if late else 4.9)
+    assert 2 < longest < (3 if late else 4.9)
     assert pdpe_r.estimate(X, times < ends, horizon=longest, **options).effects.conf_low.notna()[0]
 
 

@@ -97,6 +97,25 @@ def test_rows_with_an_imputed_subgroup_join_it():
     assert set(result.effects.group) == {"no", "yes"}
 
 
+def test_nothing_is_reported_for_a_level_at_which_a_feature_was_never_observed():
+    X, y = table()
+    X = X[["b", "c"]].assign(ward=np.array(list("pqr"))[np.arange(len(X)) % 3])
+    X["b"] = X.b.mask(X.ward == "r")
+    result = pdpe_r.estimate(X, y, by="ward", imputations=2)
+    effects = result.effects.set_index(["feature", "group"]).sort_index()
+    assert effects.conf_low["b"].isna().tolist() == [False, False, True]
+    assert "never observed" in effects.withheld["b"]["r"] and effects.conf_low["c"].notna().all()
+    pairs = result.overall.interactions.set_index(["feature_1", "feature_2"]).sort_index()
+    assert pairs.loc[("b", "ward"), ["conf_low", "p_value"]].isna().all(axis=None)
+    assert pairs.loc[("b", "c"), ["conf_low", "p_value"]].notna().all(axis=None)
+
+
+def test_another_programs_stack_is_not_taken_for_independent_rows():
+    X, y = table()
+    with pytest.raises(pdpe_r.InputError, match="stack of imputations"):
+        pdpe_r.estimate(X.assign(_Imputation_=np.arange(len(X)) % 3 + 1), y)
+
+
 def test_pooling_follows_rubin_barnard_and_each_contrasts_own_missing_information():
     values = np.array([[1.0, 1.5], [2.0, 2.5], [4.0, 4.5]])
     within = csr_array([[1.0, 0.5], [0.5, 1.0]])

@@ -53,7 +53,7 @@ def test_five_year_risks_agree_with_riskregression_on_rotterdam(peer):
 
 
 def test_a_horizon_that_rotterdams_last_patients_cannot_reach_is_refused(peer):
-    with pytest.raises(pdpe_r.InputError, match="almost no chance to reach it"):
+    with pytest.raises(pdpe_r.InputError, match=r"by their 'year', .* almost no chance"):
         estimate(peer("rotterdam_cohort"), "death", time="dtime", horizon=3652)
 
 
@@ -79,5 +79,5 @@ def test_a_case_cohort_sample_agrees_with_its_cohort_and_with_svyglm(peer):
 def test_imputation_agrees_with_mice_and_marginaleffects_on_pbc(peer):
     data = peer("pbc_cohort")
     theirs = peer("mice_effects", data=data, outcome="died", imputations=5)
-    assert_agree(estimate(data, "died", imputations=10), theirs)
-    assert_agree(estimate(peer("stacked", data=data, imputations=5), "died"), theirs)
+    assert_agree(estimate(data, "died", imputations=10), theirs, widest=2.5)
+    assert_agree(estimate(peer("stacked", data=data, imputations=5), "died"), theirs, widest=2.5)
