@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.cells import FEW_VALUES
@@ -36,10 +37,8 @@ def doubts_beside_outcome(
         parts = (np.flatnonzero(events), np.flatnonzero(~events))
         rows = np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
         numbers = {name: column.numbers(rows) for name, column in columns.items()}
-        signs = {n: _follow_up_sign(c, numbers[n], events[rows]) for n, c in columns.items()}
-        if time is not None:
-            signs = {n: _ends_with(numbers[n], time.numbers(rows), signs[n]) for n in signs}
-        for name in sorted(filter(signs.get, signs), key=signs.__getitem__, reverse=True):
+        times = None if time is None else time.numbers(rows)
+        for name in _follow_ups(columns, numbers, events[rows], times):
             answers = in_or_out(name, time=None)
             if not choices.timed and (more := for_horizon(outcome, choices)) is not None:
                 horizon = float(f"{np.nanmedian(numbers[name]):.1g}") or 1
@@ -59,10 +58,31 @@ def doubts_beside_outcome(
             yield Question(name, text, in_or_out(name))
 
 
+def _follow_ups(
+    columns: Mapping[Hashable, Column],
+    numbers: Mapping[Hashable, Floats],
+    events: np.ndarray,
+    times: Floats | None,
+) -> list[Hashable]:
+    """The likeliest first. Those for other events resemble it, and often end on the same day."""
+    many = [n for n, c in columns.items() if not c.has_levels and len(c.tally[0]) > FEW_VALUES]
+    signs = {name: _follow_up_sign(columns[name], numbers[name], events) for name in many}
+    found = sorted(filter(signs.get, signs), key=signs.__getitem__, reverse=True)
+    if times is not None:
+        found = [n for n in found if not pd.Series(numbers[n]).corr(pd.Series(times)) < 0.4]
+    ends = [numbers[name] for name in found] + ([] if times is None else [times])
+    for end in ends:
+        for name in many:
+            if name not in found and ((numbers[name] == end) & (end > 0)).mean() > 0.3:
+                found.append(name)
+                ends.append(numbers[name])
+    return found
+
+
 def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> float:
     """Above 0 if it may be follow-up, which events cut short. A telling name needs less of that."""
     name, values = str(column.values.name), column.tally[0]
-    if column.has_levels or len(values) <= FEW_VALUES or not 0 <= values[0] < values[-1] / 4:
+    if not 0 <= values[0] < values[-1] / 4:
         return 0
     chance, z = _shorter_with_event(numbers, events)
     if FOLLOW_UP_NAME.fullmatch(name):
@@ -77,16 +97,6 @@ def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> floa
     in_days = are_whole(values) and values[-1] >= 365
     bar = 0.88 if in_days else 0.95 if are_rounded(values) else 1
     return chance if chance > bar else 0
-
-
-def _ends_with(values: Floats, times: Floats, sign: float) -> float:
-    """The follow-up for another event shares its end with this one's, in some unit."""
-    known = ~np.isnan(values) & (times > 0)
-    values, times = values[known], times[known]
-    if len(np.unique(values)) <= FEW_VALUES or len(np.unique(times)) <= FEW_VALUES:
-        return sign
-    is_same = (values == times).mean() > 0.3
-    return sign + is_same if is_same or np.corrcoef(values, times)[0, 1] > 0.4 else 0
 
 
 def _gives_away(values: Floats, events: np.ndarray, is_few: bool) -> bool:

@@ -89,16 +89,13 @@ def _untie(found: Candidates, tied: Tied, is_formula: bool, choices: Choices) ->
     stand_in = {name: source for source, names in found.stands_for.items() for name in names}
     tied = tuple(dict.fromkeys(stand_in.get(name, name) for name in tied))
     sound = [name for name in tied if name in found.columns and name not in found.questions]
-    if not (unsettled := [name for name in sound if name not in choices.settled]):
+    unsettled = [name for name in sound if name not in choices.settled]
+    if len(tied) < 2 or not unsettled:
         return
     name, *rest = sorted(unsettled, key=lambda name: name in choices.asked_for)
     others = [other for other in tied if other != name]
-    if (
-        is_formula
-        and sound == [name, *others]
-        and len(others) == 1
-        and name not in choices.asked_for
-    ):
+    has_one_source = len(tied) == 2 and sound == [name, *others]
+    if is_formula and has_one_source and name not in choices.asked_for:
         own_rows, rows = (found.columns[each].tally[1].sum() for each in tied)
         if rows >= 0.95 * own_rows:
             del found.columns[name]

@@ -196,6 +196,8 @@ def test_beside_a_stated_time_only_another_follow_up_is_in_doubt():
     assert "wtime" in read(table, **timed).frame
     relapse = np.minimum(DAYS, draw.exponential(3000, ROWS).round())
     assert [each.column for each in asked(table.assign(v7=relapse), **timed).questions] == ["v7"]
+    table = X.assign(futime=DAYS, v7=np.minimum(DAYS, draw.exponential(1500, ROWS).round()))
+    assert "v7" not in read(table, **eval(f"dict({pasted(asked(table))[0]})")).frame
 
 
 def test_censored_times_are_no_plain_measurement():
