@@ -13,6 +13,7 @@ from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.reading import read_model
 from pdpe_r.analysis.refitting import refitting
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.family import Censored
 from pdpe_r.data.labels import label_text
 from pdpe_r.data.limits import MAX_ROW_EFFECTS
 from pdpe_r.data.sample import Sample
@@ -119,7 +120,7 @@ def explain_sample(
     """Given the questions that `estimate` has `answered`, their pairs are not tested again."""
     scale = options.scale_axis
     if scale == LOG_ODDS and predictor.output == "value":
-        raise InputError(f"{predictor.description} gives no probabilities, so it has no log-odds.")
+        raise InputError(f"There are no log-odds: {predictor.description} gives no probabilities.")
     predictor, engine = _on_engine(model, sample.frame, predictor, options.engine)
     questions = answered or ask(sample, options.pairs, options.joint, options.curves, options.focus)
     refitted = refitting(model, predictor, sample, options) if options.refits else None
@@ -171,6 +172,8 @@ def _quantity(predictor: Predictor, sample: Sample, is_probability: bool, scale:
     if predictor.horizon is not None:
         risk = "log-odds" if scale == LOG_ODDS else "risk"
         return f"predicted {risk} of the event by time {predictor.horizon:g}"
+    if isinstance(sample.family, Censored) and is_probability and scale != LOG_ODDS:
+        return f"predicted {sample.family.quantity}"
     if not is_probability and not predictor.comparable:
         is_rate = predictor.exposure or sample.exposure is not None
         return "the predicted rate" if is_rate else "the model's prediction"

@@ -30,7 +30,8 @@ def as_people(
     if bad := np.count_nonzero(~(heads.people >= 0)):
         raise InputError(f"The number of people is missing or negative in {bad:,} row(s).")
 
-    counting = [c for c in heads.columns if c in frame.columns and c not in options.roles]
+    named = {*options.roles, options.by if np.ndim(options.by) == 0 else None}
+    counting = [c for c in heads.columns if c in frame.columns and c not in named]
     # Giving the counts as weights must not count them twice.
     if np.allclose(read_weights(options.weights, frame) * heads.people.max(), heads.people):
         options = replace(options, weights=None)
@@ -42,7 +43,11 @@ def as_people(
         return frame, labels, predictor.remarking(f"{said}, and are weighted by them."), options
 
     rows, labels = _people(heads, labels)
-    people = frame.drop(columns=counting).iloc[rows].reset_index(drop=True)
+    # A user's own `fit` must not count them again.
+    single = frame.drop(columns=counting)
+    if heads.events is None:
+        single[counting] = 1
+    people = single.iloc[rows].reset_index(drop=True)
     remark = f"{said}, who are read as a row each, and as independent unless clustered."
     return people, labels, predictor.remarking(remark), options.for_rows(frame, rows, people.index)
 
@@ -63,10 +68,13 @@ def _people(heads: HeadCounts, labels: pd.Series | None) -> tuple[Integers, pd.S
 
 
 def _training(predictor: Predictor) -> TrainingRows | None:
-    assert predictor.training is not None and predictor.head_counts is not None
-    kept = predictor.training()
-    heads = kept and predictor.head_counts(kept.rows, None)
-    if not (kept and heads and _is_expandable(heads)):
+    kept = predictor.training() if predictor.training else None
+    return kept and training_people(predictor, kept)
+
+
+def training_people(predictor: Predictor, kept: TrainingRows) -> TrainingRows:
+    heads = predictor.head_counts and predictor.head_counts(kept.rows, kept.y)
+    if not (heads and _is_expandable(heads)):
         return kept
     rows, y = _people(heads, kept.y)
     people = kept.rows.drop(columns=list(heads.columns), errors="ignore").iloc[rows]

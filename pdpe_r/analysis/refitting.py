@@ -11,11 +11,12 @@ from pdpe_r.adapters.dispatch import chosen_positive, named_frame
 from pdpe_r.adapters.learner import Learner, own_seed, refitter
 from pdpe_r.adapters.survival import is_survival_model
 from pdpe_r.analysis.options import Options
+from pdpe_r.analysis.people import training_people
 from pdpe_r.analysis.reading import model_family, split_survival_outcome
 from pdpe_r.data.features import FeatureSet
 from pdpe_r.data.frames import as_column, select_columns
 from pdpe_r.data.sample import Sample
-from pdpe_r.effects.predictor import Predictor
+from pdpe_r.effects.predictor import Predictor, TrainingRows
 from pdpe_r.errors import InputError
 from pdpe_r.inference.same_fit import reproducing
 from pdpe_r.runtime.dialect import option, the_table
@@ -62,6 +63,9 @@ def _training_sample(
     kept = predictor.training() if predictor.training and not options.fit else None
     if options.train is not None:
         rows, y = _given(model, predictor, sample, options.train)
+        if predictor.head_counts:
+            people = training_people(predictor, TrainingRows(rows, as_column(y, rows, "train's y")))
+            rows, y = people.rows, people.y
     elif kept is not None and kept.y is not None:
         rows, y = kept.rows, kept.y
     elif sample.has_outcome:

@@ -37,6 +37,10 @@ def from_r(value: Any) -> Any:
             return pd.Series(_column_from_r(value["column"]), name=value["name"], copy=False)
         case "function":
             return _calling_r(value["guarded"])
+        # Python tells a learner, and whether it takes weights, by its arguments.
+        case "learner":
+            fit = from_r(value["fit"])
+            return lambda X, y: fit(X, y)
         case "weighted":
             fit = from_r(value["fit"])
             return lambda X, y, sample_weight=None: fit(X, y, sample_weight)

@@ -66,6 +66,17 @@ def test_trials_count_people(r, tables, left, weights, y):
     assert_same(found, pdpe_r.explain(by_person, men, men.ill, refits=3))
 
 
+def test_a_training_table_that_is_given_counts_people_too(r, tables):
+    ship = tables["ship"]
+    model = r("glm(Survived ~ Class + Sex + Age, binomial, ship, weights = Freq)")
+    adults = ship.query("Age == 'Adult'")
+    own, given = (
+        pdpe_r.explain(model, adults, adults.Survived, refits=3, train=train)
+        for train in (None, (ship, ship.Survived))
+    )
+    assert_same(given, own)
+
+
 def test_a_table_that_was_expanded_by_hand_is_not_expanded_again(r, tables):
     model = r("glm(Survived ~ Class + Sex + Age, binomial, ship, weights = Freq)")
     assert pdpe_r.explain(model, tables["aboard"]).record["rows"] == 2201

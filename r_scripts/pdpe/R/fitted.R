@@ -111,13 +111,21 @@ as_python_fit <- function(fit, predict, horizon = NULL, name = "fit") {
   if (is.null(fit) || inherits(fit, "python.builtin.object")) return(fit)
   check_function(fit, name, "function(data, y) that returns a fitted model")
   check_function(predict, "predict", "function(model, newdata)")
+  outcome <- if (name == "model") as_learner_outcome else identity
   if (!"weights" %in% names(formals(fit))) {
-    return(function(data, y) as_python_model(fit(data, y), data, predict, horizon))
+    plain <- function(data, y) as_python_model(fit(data, outcome(y)), data, predict, horizon)
+    return(tagged("learner", fit = to_python(plain)))
   }
   tagged("weighted", fit = to_python(function(data, y, weights) {
     weights <- weights %||% rep(1, nrow(data))
-    as_python_model(fit(data, y, weights = weights), data, predict, horizon)
+    as_python_model(fit(data, outcome(y), weights = weights), data, predict, horizon)
   }))
+}
+
+# R's classifiers know two classes by a factor, or by 0 and 1.
+as_learner_outcome <- function(y) {
+  is_coded <- is.character(y) || (is.numeric(y) && !all(y %in% 0:1))
+  if (is_coded && length(unique(y)) == 2) factor(y) else y
 }
 
 check_function <- function(value, name, form) {

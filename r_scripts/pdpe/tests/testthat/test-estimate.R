@@ -97,3 +97,9 @@ test_that("two stages run from a formula or from a fitted model", {
   expect_equal(result$second$effects$estimate, expected, tolerance = 1e-8)
   expect_null(two_stage(model, select = function(first) NULL)$second)
 })
+
+test_that("an R function can be the learner", {
+  logistic <- function(data, y) glm(y ~ ., binomial, cbind(data, y))
+  result <- estimate(I(1 + (low == "yes")) ~ age + smoke, births, logistic, positive = 2)
+  expect_equal(result$effects$estimate[2], 0.15, tolerance = 0.2)
+})
