@@ -1,6 +1,7 @@
 """The corrected estimator: closed forms, invariances, and when it gives no interval."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -279,6 +280,7 @@ def _cases():
     a, drug, first = X["a"], X["drug"], np.arange(600)
     older = X.assign(old=(first % 7 > 0) * 1)
     yield support.FEW_ROWS, read(X[:15], y[:15]), {}
+    yield support.FEW_ROWS, read(X, y, weights=np.where(first < 2, 1e4, 1)), {}
     yield support.FEW_EVENTS, read(X, first < 6), {}
     yield support.FEW_CLUSTERS, read(X, y, cluster=first % 4), {}
     yield support.SEPARATED, read(X, a > 0), {}
@@ -307,7 +309,7 @@ def _cases():
     yield support.TOO_MANY_CELLS, read(many, y), {"focus": "drug", "pairs": [("a", "b")]}
 
 
-@pytest.mark.parametrize(("reason", "sample", "asked"), list(_cases()), ids=range(14))
+@pytest.mark.parametrize(("reason", "sample", "asked"), list(_cases()), ids=range(15))
 def test_what_the_data_cannot_support_has_a_reason_and_no_interval(reason, sample, asked):
     answer = Answer(sample, **asked)
     wanted = (
@@ -320,6 +322,11 @@ def test_what_the_data_cannot_support_has_a_reason_and_no_interval(reason, sampl
     found = answer.contrast(*wanted)
     assert set(found.reasons) == {reason}
     assert np.isnan(found.interval(0.05)).all()
+
+
+def test_a_balanced_factorial_has_overlap():
+    X = pd.DataFrame([*product([0, 1], [0, 1], "xyz")] * 4, columns=["drug", "sex", "site"])
+    assert not Answer(read(X, np.random.default_rng(0).normal(size=48))).means.reasons.any()
 
 
 def test_a_subgroup_is_judged_alone():

@@ -21,7 +21,7 @@ MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.3
 # A curve needs this share of the feature's variance to be free of the other features.
 LEAST_UNEXPLAINED = 0.15
 
-FEW_ROWS = f"there are under {MIN_ROWS} rows"
+FEW_ROWS = f"there are under {MIN_ROWS} rows, allowing for any weights"
 FEW_EVENTS = f"there are under {MIN_EVENTS} events, or rows without one"
 FEW_CLUSTERS = f"there are under {MIN_CLUSTERS} clusters"
 CONSTANT_OUTCOME = "the outcome does not vary"
@@ -37,15 +37,23 @@ TOO_MANY_CELLS = "there are too many combinations of levels"
 OUT_OF_BOUNDS = "there are too few events for the estimate to stay in range"
 
 
+def _effective_rows(weights: Floats) -> float:
+    """Kish's count, by which rows of unequal weight are worth fewer."""
+    return round(float(weights.sum() ** 2 / (weights @ weights or 1)), 6)
+
+
 def rows_obstacle(study: Study, rows: Integers) -> str:
     """Why these rows support no estimate at all, or ""."""
     known = rows[~np.isnan(study.outcomes[rows])]
-    if len(known) < MIN_ROWS:
+    weights = study.weights[known]
+    if _effective_rows(weights) < MIN_ROWS:
         return FEW_ROWS
     if study.clusters is not None and len(pd.unique(study.clusters[known])) < MIN_CLUSTERS:
         return FEW_CLUSTERS
     y = study.outcomes[known]
-    if any(np.count_nonzero(y != bound) < MIN_EVENTS for bound in study.response.family.bounds):
+    if any(
+        _effective_rows(weights[y != bound]) < MIN_EVENTS for bound in study.response.family.bounds
+    ):
         return FEW_EVENTS
     return CONSTANT_OUTCOME if y.min() == y.max() else ""
 
@@ -123,6 +131,9 @@ class Support:
         if not len(seen):
             return ""
         low, high = np.quantile(seen, SEEN) + SLACK * line.std() * np.array([-1, 1])
+        if self.levels[j]:
+            # Only rows less apt to have the level count: leaving a row out tilts the other way.
+            low, high = (-np.inf, high) if moved[0] > line.mean() else (low, np.inf)
         after = unexplained + moved - line
         outside = float(np.mean((after < low) | (after > high)))
         if is_step:
