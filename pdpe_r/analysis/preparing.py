@@ -113,6 +113,8 @@ def _ask_if_in_doubt(
 ) -> None:
     choices, time = table.choices, table.roles.get("time")
     is_number = time is not None and pd.api.types.is_numeric_dtype(time)
+    if time is not None and time.name is None:
+        time = time.rename("the time")
     follow_up = Column(table.take(time, rows)) if is_number else None
     policy.compare(found, table.outcome.take(rows), follow_up, choices)
     if found.questions:

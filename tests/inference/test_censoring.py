@@ -80,3 +80,8 @@ def test_without_censoring_the_outcome_is_simply_binary():
     plain = pdpe_r.estimate(X, times <= 1, pairs=None)
     np.testing.assert_allclose(timed.effects.conf_low, plain.effects.conf_low, atol=1e-9)
     assert "No row was censored" in timed.methods()
+
+
+def test_times_without_a_name_go_with_features_that_are_all_binary():
+    X, y, options = STUDIES["drop-out"].draw(400, np.random.default_rng(2))
+    assert pdpe_r.estimate(X > 0, y, pairs=None, **options).effects.conf_low.notna().all()

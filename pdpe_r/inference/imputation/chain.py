@@ -13,6 +13,7 @@ import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.sample import MISSING_GROUP, Sample
+from pdpe_r.inference.content_order import content_ranks
 from pdpe_r.inference.imputation.draws import DrawnRegression, Sampling, choose
 from pdpe_r.inference.imputation.outcomes import LIKELIHOODS
 from pdpe_r.inference.imputation.proposals import LevelProposal, NumberProposal, Proposal
@@ -68,7 +69,7 @@ def filled(sample: Sample, donors: Donors) -> Sample:
 def _content_order(sample: Sample) -> Integers:
     keys = [sample.y, sample.times, sample.endings, sample.exposure, sample.weights]
     keys += [terms.values for terms in adjusters(sample)]
-    return np.lexsort([key for key in keys if key is not None])
+    return np.argsort(content_ranks(key for key in keys[::-1] if key is not None), kind="stable")
 
 
 class Chain:

@@ -21,7 +21,7 @@ MIN_NOISE = 1e-4  # A smaller share of the outcome's variance may be the binning
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class NullResponse:
     """What the null model is fitted to."""
 
     y: Floats
@@ -64,7 +64,7 @@ class NullModel:
     shortage: ClassVar[str] = "there are {rows:,} rows, and these features need {even_rows:,}"
 
     @staticmethod
-    def cases(response: Response) -> int:
+    def cases(response: NullResponse) -> int:
         """What the data are worth, in rows of a binary outcome's rarer class."""
         return effective_rows(response.weights) // 2
 
@@ -110,7 +110,7 @@ class NullModel:
         return np.einsum("ij,ij->i", whitened, whitened) / np.maximum(sums[-1], TINY)
 
     @classmethod
-    def fit(cls, design: NullColumns, response: Response, start: Self | None) -> Self | None:
+    def fit(cls, design: NullColumns, response: NullResponse, start: Self | None) -> Self | None:
         root_weights = np.sqrt(response.weights)
         y = root_weights * (response.y - response.y.mean()) / response.y.std()
         penalty = np.full(design.width, RIDGE * design.rows)

@@ -13,7 +13,7 @@ from pdpe_r.arrays import Floats
 from pdpe_r.data.family import Binary, Censored, Count, Family
 from pdpe_r.data.sample import Sample, effective_rows
 from pdpe_r.inference.pair_tests.columns import INTERCEPT, LINK, NullColumns
-from pdpe_r.inference.pair_tests.null_model import NullModel, Response, Sandwich, inverse_root
+from pdpe_r.inference.pair_tests.null_model import NullModel, NullResponse, Sandwich, inverse_root
 
 MAX_STEPS = 60  # Halved steps count too. A fit that exists takes under ten.
 TOLERANCE = 1e-2  # The next step's squared length, in standard errors, once the fit has converged.
@@ -48,17 +48,17 @@ class RowFit(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ScoredNull(NullModel, ABC):
     mean: Floats
-    response: Response
+    response: NullResponse
 
     shape_prior: ClassVar[ShapePrior]
 
     @classmethod
     @abstractmethod
-    def _first_index(cls, response: Response) -> float: ...
+    def _first_index(cls, response: NullResponse) -> float: ...
 
     @staticmethod
     @abstractmethod
-    def _fit_rows(index: Floats, shape: float, response: Response, rows: slice) -> RowFit: ...
+    def _fit_rows(index: Floats, shape: float, response: NullResponse, rows: slice) -> RowFit: ...
 
     def _expected_squares(self) -> Floats:
         """Of the residuals, up to a constant."""
@@ -73,7 +73,7 @@ class ScoredNull(NullModel, ABC):
         return [*super().sandwiches, Sandwich(np.sqrt(scale * expected), by_row)]
 
     @classmethod
-    def fit(cls, design: NullColumns, response: Response, start: Self | None) -> Self | None:
+    def fit(cls, design: NullColumns, response: NullResponse, start: Self | None) -> Self | None:
         """None if the fit does not converge."""
         penalty, centre = design.prior_sd**-2, np.zeros(design.width)
         penalty[LINK], centre[LINK] = cls.shape_prior.sd**-2, cls.shape_prior.centre
@@ -124,7 +124,7 @@ class RiskNull(ScoredNull):
     shortage = "the rarer class has {cases:,} rows, and these features need {needed:,}"
 
     @staticmethod
-    def cases(response: Response) -> int:
+    def cases(response: NullResponse) -> int:
         return min(effective_rows(response.weights[response.y == y]) for y in (0, 1))
 
     def obstacle(self) -> str:
@@ -142,12 +142,12 @@ class RiskNull(ScoredNull):
         return weights / own * ((1 - self.mean) * case + self.mean * control)
 
     @classmethod
-    def _first_index(cls, response: Response) -> float:
+    def _first_index(cls, response: NullResponse) -> float:
         log_odds = logit(np.average(response.y, weights=response.weights))
         return log_odds / (1 + log_odds**2 / LINK_SCALE) ** cls.shape_prior.centre
 
     @staticmethod
-    def _fit_rows(index: Floats, shape: float, response: Response, rows: slice) -> RowFit:
+    def _fit_rows(index: Floats, shape: float, response: NullResponse, rows: slice) -> RowFit:
         base = 1 + index**2 / LINK_SCALE
         log_base = np.log(base)
         stretch = np.exp(shape * log_base)
@@ -169,7 +169,7 @@ class CensoredNull(RiskNull):
     shape_prior = ShapePrior(0.5, 0.5, 1e-3, 4.0)
 
     @staticmethod
-    def _fit_rows(index: Floats, shape: float, response: Response, rows: slice) -> RowFit:
+    def _fit_rows(index: Floats, shape: float, response: NullResponse, rows: slice) -> RowFit:
         odds = np.exp(index.clip(-MAX_INDEX, MAX_INDEX))
         hazard, rise = np.log1p(shape * odds) / shape, odds / (1 + shape * odds)
         risk = -np.expm1(-hazard)
@@ -191,11 +191,11 @@ class CountNull(ScoredNull):
     shortage = "the counts are worth {cases:,} cases, and these features need {needed:,}"
 
     @staticmethod
-    def cases(response: Response) -> int:
+    def cases(response: NullResponse) -> int:
         return min(effective_rows(response.weights[response.y > 0]), NullModel.cases(response))
 
     @classmethod
-    def fit(cls, design: NullColumns, response: Response, start: Self | None) -> Self | None:
+    def fit(cls, design: NullColumns, response: NullResponse, start: Self | None) -> Self | None:
         if start is None:
             level = response.exposure * np.exp(cls._first_index(response))
             start = super().fit(design, _overdispersed(response, level, 1), None)
@@ -206,12 +206,12 @@ class CountNull(ScoredNull):
         )
 
     @classmethod
-    def _first_index(cls, response: Response) -> float:
+    def _first_index(cls, response: NullResponse) -> float:
         events, time = response.weights @ response.y, response.weights @ response.exposure
         return float(np.log(events / time))
 
     @staticmethod
-    def _fit_rows(index: Floats, shape: float, response: Response, rows: slice) -> RowFit:
+    def _fit_rows(index: Floats, shape: float, response: NullResponse, rows: slice) -> RowFit:
         index, y, extra = (
             index.clip(-MAX_INDEX, MAX_INDEX),
             response.y[rows],
@@ -222,7 +222,7 @@ class CountNull(ScoredNull):
         return RowFit(mean, mean * (1 + extra * mean), 1 / (1 + extra * mean), 0, loss)
 
 
-def _overdispersed(response: Response, mean: Floats, residual_share: float) -> Response:
+def _overdispersed(response: NullResponse, mean: Floats, residual_share: float) -> NullResponse:
     """With the overdispersion at which Pearson's residuals have the size that they should."""
     squares = (response.y - mean) ** 2 / mean
 
@@ -238,13 +238,13 @@ def _overdispersed(response: Response, mean: Floats, residual_share: float) -> R
 NULL_MODELS = {Family: NullModel, Binary: RiskNull, Censored: CensoredNull, Count: CountNull}
 
 
-def null_model_for(sample: Sample) -> tuple[type[NullModel], Response]:
+def null_model_for(sample: Sample) -> tuple[type[NullModel], NullResponse]:
     model, y, weights = NULL_MODELS[type(sample.family)], sample.y, sample.fitting_weights
     ones = np.broadcast_to(1.0, len(y))
     exposure = ones if sample.exposure is None else sample.exposure / sample.exposure.max()
     if np.ptp(weights) == 0 or y.min() == y.max():
-        return BinaryNull if model is RiskNull else model, Response(y, ones, exposure)
+        return BinaryNull if model is RiskNull else model, NullResponse(y, ones, exposure)
     # Scaled so that the information is about the scores' variance, as it is without weights.
     squares = (y - np.average(y, weights=weights)) ** 2
     weights = weights * (weights @ squares) / (weights**2 @ squares)
-    return model, Response(y, weights, exposure)
+    return model, NullResponse(y, weights, exposure)

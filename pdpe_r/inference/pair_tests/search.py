@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pdpe_r.inference.pair_tests import support
 from pdpe_r.inference.pair_tests.columns import NullColumns, Pair, Term
 from pdpe_r.inference.pair_tests.evidence import Evidence, weaker
-from pdpe_r.inference.pair_tests.null_model import NullModel, Response
+from pdpe_r.inference.pair_tests.null_model import NullModel, NullResponse
 from pdpe_r.inference.pair_tests.scores import retest_terms, rough_ranking, score_tests
 from pdpe_r.runtime.progress import Advance
 
@@ -26,7 +26,7 @@ class SearchResult:
 
 def search(
     design: NullColumns,
-    response: Response,
+    response: NullResponse,
     model: type[NullModel],
     terms: Sequence[Term],
     wanted: set[Pair],

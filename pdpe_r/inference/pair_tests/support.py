@@ -9,7 +9,7 @@ from pdpe_r.data.features import Feature
 from pdpe_r.data.sample import effective_rows
 from pdpe_r.inference.bases import MIN_LEVEL_ROWS, Basis
 from pdpe_r.inference.pair_tests.columns import NullColumns
-from pdpe_r.inference.pair_tests.null_model import NullModel, Response
+from pdpe_r.inference.pair_tests.null_model import NullModel, NullResponse
 
 # Below these, the tests did not hold their level in simulations.
 MIN_CASES, CASES_PER_SLOPE, MIN_CLUSTERS, MIN_CELL_ROWS = 20, 2, 30, 5
@@ -26,7 +26,7 @@ def most_columns(design: NullColumns) -> int:
 
 def data_obstacle(
     features: Sequence[Feature],
-    response: Response,
+    response: NullResponse,
     model: type[NullModel],
     clusters: Integers | None,
 ) -> str:
