@@ -32,6 +32,7 @@ VERSION = 1
 FAMILIES = {None: None, "binary": False, "continuous": True, "count": True}
 # A rate stays finite however far a row lies from the data.
 LARGEST_LOG_RATE = 300.0
+MATRIX_CELLS = 2**21
 
 
 @dataclass(eq=False)
@@ -192,7 +193,8 @@ def _levels(encoding: Encoding) -> list[int]:
 
 def _numbers(encoding: Encoding, frame: pd.DataFrame) -> list[Floats]:
     frame = select_columns(frame, encoding.names)
-    if (matrix := encoding.as_they_are(frame)) is not None:
+    # One matrix is quicker to get than many columns, but may be a copy.
+    if frame.size <= MATRIX_CELLS and (matrix := encoding.as_they_are(frame)) is not None:
         columns = dict(zip(encoding.names, matrix.T, strict=True))
         return [columns[column.name] for column in _by_name(encoding)]
     return [column.numbers(frame[column.name]) for column in _by_name(encoding)]

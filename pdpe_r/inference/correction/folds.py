@@ -93,7 +93,7 @@ class CrossFit:
         self.table = MovableTable(sample.frame, sample.features)
 
     def fit(self, learner: Learner, seed: int, workers: Workers, advance: Advance) -> None:
-        train = partial(_train, learner, self.sample, seed)
+        train = partial(_train, learner, self.sample, self.order, seed)
         tasks = [self._training_rows(fold) for fold in range(self.folds.max() + 1)]
         models, jobs = [], workers.jobs
         if jobs is None and not workers.scheduler:
@@ -118,7 +118,7 @@ class CrossFit:
             for model, *companions in models
         ]
 
-    def _training_rows(self, fold: int) -> Integers:
+    def _training_rows(self, fold: int) -> np.ndarray:
         """The other folds, and the first row of any level, class or gap that they lack."""
         training = self.folds != fold
         for column in [*self.table.settings, *[self.sample.y] * self.sample.family.binary]:
@@ -126,7 +126,7 @@ class CrossFit:
             seen = np.bincount(codes, self.folds != fold)
             for code in np.flatnonzero((seen == 0) & (np.bincount(codes) > 0)):
                 training[np.argmax(codes == code)] = True
-        return self.order[training]
+        return training
 
     def held_out(self) -> Floats:
         """Models x rows."""
@@ -158,12 +158,12 @@ class CrossFit:
                 yield from zip(repeat(places), predictors, result)
 
 
-def _train(learner: Learner, sample: Sample, seed: int, rows: Integers) -> list[Any]:
+def _train(learner: Learner, sample: Sample, order: Integers, seed: int, chosen: np.ndarray) -> list[Any]:
     """Any other learner gets ours as a companion, for what one linear step cannot mend.
 
     Trees, for one, are flat where a step leaves the data.
     """
-    training = sample.take(rows)
+    training = sample.take(order[chosen])
     model = learner.train(training, seed)
     if isinstance(model, SmoothRegression):
         return [model]
