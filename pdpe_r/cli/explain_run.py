@@ -24,15 +24,14 @@ from pdpe_r.inference.smooth_regression import load_model
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.networks.table_estimator import TableEstimator
-from pdpe_r.report.contents import Report, Source
-from pdpe_r.report.folder import output_folder
-from pdpe_r.report.writing import file_names, write_report
+from pdpe_r.report.folder import file_names, output_folder
 from pdpe_r.results.stages import TwoStage
 from pdpe_r.runtime.dialect import speaking
 from pdpe_r.runtime.optional import require
 
 if TYPE_CHECKING:
     from pdpe_r.attribution.comparison import Comparison
+    from pdpe_r.report.contents import Report
     from pdpe_r.results.estimation import Estimation
 
 
@@ -54,7 +53,7 @@ def run(given: Mapping[str, Any], command: str, as_typed: str) -> None:
         click.echo("R agrees. Before sharing: verify_data.csv holds your rows.", err=True)
 
 
-def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
+def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> "Report":
     path = given["file"]
     model = _load_model(given["model"]) if given["model"] else None
     _check_needs(given, model)
@@ -88,6 +87,10 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> Report:
         # With networks as the learner, R repeats their fit and their own effects.
         shown = result.explanation if given["learner"] == "networks" else result.first
         verification = verify_in_r(result.first_model, X, y, shown, folder, weights)
+    # Only now, so that matplotlib's memory does not add to the fits'.
+    from pdpe_r.report.contents import Source
+    from pdpe_r.report.writing import write_report
+
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return write_report(

@@ -16,6 +16,14 @@ from pdpe_r.errors import InputError
 MANIFEST = ".pdpe-r-files.json"
 VERSION = 1
 UNFINISHED = ".pdpe-r-unfinished-"
+TABLES = ("effects", "interactions", "curves", "differences", "quality", "stage_two")
+
+
+def file_names(*, word: bool, latex: bool, rows: bool, comparison: bool) -> list[str]:
+    """The files that may be written, so that a clash can be refused before the work."""
+    stems = [*TABLES, *["comparison"] * comparison, *["row_effects"] * rows]
+    documents = ["report.html", *["tables.docx"] * word, *["tables.tex", "report.tex"] * latex]
+    return documents + [f"{stem}.csv" for stem in stems]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pdpe_r.data.features import by_name, check_names
 from pdpe_r.errors import InputError
 from pdpe_r.report.contents import Report, Source
 from pdpe_r.report.document import Picture
-from pdpe_r.report.folder import output_folder
+from pdpe_r.report.folder import file_names, output_folder
 from pdpe_r.report.latex import write_latex
 from pdpe_r.report.page import render_page
 from pdpe_r.report.tables import write_csv
@@ -25,8 +25,6 @@ from pdpe_r.runtime.provenance import Record
 
 if TYPE_CHECKING:
     from pdpe_r.attribution.comparison import Comparison
-
-TABLES = ("effects", "interactions", "curves", "differences", "quality", "stage_two")
 
 
 def write_report(
@@ -84,13 +82,6 @@ def write_report(
             kinds = ("png", "pdf") if figures else ("pdf",) if latex else ()
             save_figure(picture.figure, out / "figures" / picture.name, kinds)
     return report
-
-
-def file_names(*, word: bool, latex: bool, rows: bool, comparison: bool) -> list[str]:
-    """The files that may be written, so that a clash can be refused before the work."""
-    stems = [*TABLES, *["comparison"] * comparison, *["row_effects"] * rows]
-    documents = ["report.html", *["tables.docx"] * word, *["tables.tex", "report.tex"] * latex]
-    return documents + [f"{stem}.csv" for stem in stems]
 
 
 def _named(result: Any, labels: dict, units: dict, time_unit: str | None) -> Any:

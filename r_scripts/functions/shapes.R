@@ -3,7 +3,7 @@
 # A feature's values are numbers, or the positions of its levels from 0. NA is a value set apart.
 
 spaced <- function(n, columns = 1) {
-  m <- min(n, 20000, 2^24 %/% columns)
+  m <- min(n, 20000, 2^23 %/% columns)
   floor((seq_len(m) - 1) * n / m) + 1
 }
 

@@ -158,7 +158,9 @@ class CrossFit:
                 yield from zip(repeat(places), predictors, result)
 
 
-def _train(learner: Learner, sample: Sample, order: Integers, seed: int, chosen: np.ndarray) -> list[Any]:
+def _train(
+    learner: Learner, sample: Sample, order: Integers, seed: int, chosen: np.ndarray
+) -> list[Any]:
     """Any other learner gets ours as a companion, for what one linear step cannot mend.
 
     Trees, for one, are flat where a step leaves the data.

@@ -30,7 +30,8 @@ from pdpe_r.runtime.progress import Advance, progress_bar
 from pdpe_r.runtime.scheduling import Workers
 
 MOST_CORNERS, MOST_CELLS = 400, 4096
-BATCH_CORNERS = 512
+# All effects and pairs of ten features fit in one batch; a wide table takes several.
+BATCH_CORNERS = 200
 MAX_HELD_VALUES = 30_000_000
 
 

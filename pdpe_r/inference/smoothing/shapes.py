@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from pdpe_r.arrays import Floats, Integers
 
 # Shapes and penalties are chosen from at most this many rows, holding at most this many values.
-TUNING_ROWS, TUNING_VALUES = 20_000, 2**24
+TUNING_ROWS, TUNING_VALUES = 20_000, 2**23
 # The most values in a block of columns.
 BLOCK_VALUES = 2**20
 # From this many rows: the number of steps, and the normal score of their outer edges.
