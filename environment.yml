@@ -34,7 +34,6 @@ dependencies:
   - rich
   - jinja2
   - matplotlib-base
-  - charset-normalizer
   - openpyxl
   - xlrd
   - pyarrow
@@ -46,4 +45,5 @@ dependencies:
   - distributed
   - pip:
       - pyreadstat>=1.3,<2
+      - chardet>=7,<8
       - clevercsv>=0.8,<1

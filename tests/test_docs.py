@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
+README = ROOT / "README.md"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 COMMAND = re.compile(r"\./run ((?:pdpe-r|Rscript) .*)")
 
@@ -29,6 +31,7 @@ def with_examples(find):
 def run(command, folder):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, f"{command}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+    return done.stdout
 
 
 @pytest.fixture
@@ -55,10 +58,19 @@ def test_r_examples(page, folder):
 
 
 @pytest.mark.r
-@with_examples(commands)
+@with_examples(lambda page: page != README and commands(page))
 def test_commands(page, folder):
     for command in commands(page):
         run(command, folder)
+
+
+@pytest.mark.r
+def test_the_readmes_first_command_gives_its_verdicts_on_one_screen(folder):
+    (command,) = commands(README)
+    assert len(run(command, folder).splitlines()) <= 60
+    verdicts = pd.read_csv(folder / "results/claims.csv")["verdict"].value_counts()
+    stated = f"{verdicts['holds']} hold, {verdicts['fails']} narrowly fail, {verdicts['undecided']} needs"
+    assert stated in README.read_text("utf-8")
 
 
 @with_examples(lambda page: True)
