@@ -69,7 +69,8 @@ def test_the_readmes_first_command_gives_its_verdicts_on_one_screen(folder):
     (command,) = commands(README)
     assert len(run(command, folder).splitlines()) <= 60
     verdicts = pd.read_csv(folder / "results/claims.csv")["verdict"].value_counts()
-    stated = f"{verdicts['holds']} hold, {verdicts['fails']} narrowly fail, {verdicts['undecided']} needs"
+    holds, fails, undecided = verdicts[["holds", "fails", "undecided"]]
+    stated = f"{holds} hold, {fails} narrowly fail, {undecided} needs"
     assert stated in README.read_text("utf-8")
 
 

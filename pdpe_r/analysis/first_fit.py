@@ -37,9 +37,13 @@ def _refuse_shifted_positions(model: Any, dropped: Mapping[Hashable, str]) -> No
         )
 
 
+def _is_function(model: Any) -> bool:
+    return inspect.isfunction(model) or inspect.ismethod(model) or isinstance(model, partial)
+
+
 def is_fit_function(model: Any) -> bool:
     """It needs X and y, where a prediction function needs X alone."""
-    if not (inspect.isfunction(model) or inspect.ismethod(model) or isinstance(model, partial)):
+    if not _is_function(model):
         return False
     parameters = inspect.signature(model).parameters.values()
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
@@ -48,7 +52,7 @@ def is_fit_function(model: Any) -> bool:
 def first_learner(model: Any, sample: Sample, options: Options) -> Learner:
     """What fits `model`, which is an estimator, a function of X and y, or None for the default."""
     fit = options.fit
-    if is_fit_function(model):
+    if _is_function(model):
         model, fit = None, model
     if model is None and fit is None:
         model = SmoothRegression()

@@ -17,7 +17,7 @@ from pdpe_r.data.follow_up import CENSORED, COMPETING, EVENT
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import choose_positive, find_label, in_order, label_text
 from pdpe_r.errors import InputError
-from pdpe_r.runtime.dialect import option
+from pdpe_r.runtime.dialect import option, spelled
 
 KINDS = ("binary", "continuous", "count", "censored")
 # The class of all the rest, where several are merged into the positive one.
@@ -74,8 +74,13 @@ class Binary(Family):
     bounds = (0.0, 1.0)
 
     @property
+    def _positive_text(self) -> str:
+        is_logical = isinstance(self.positive, bool)
+        return spelled(self.positive) if is_logical else label_text(self.positive)
+
+    @property
     def quantity(self) -> str:
-        return f"probability of {self.name} = {label_text(self.positive)}"
+        return f"probability of {self.name} = {self._positive_text}"
 
     def numbers(self, labels: pd.Series) -> Floats:
         return labels.isin([self.positive, *self.merged]).to_numpy(dtype=float)
@@ -111,7 +116,7 @@ class Censored(Binary):
 
     @property
     def quantity(self) -> str:
-        return f"risk of {self.name} = {label_text(self.positive)} by time {self.horizon:g}"
+        return f"risk of {self.name} = {self._positive_text} by time {self.horizon:g}"
 
     def coded(self, labels: pd.Series, y: Floats) -> pd.Series:
         return self._two_classes(labels, y)

@@ -54,7 +54,7 @@ class Tabulator:
         effects = self.contrast(means, "effect", "change")
         return {
             **self.effect_names(),
-            **self._with_interval(effects),
+            **self._change(effects),
             "relative": relative_importance(effects.values),
             **self._mean(self.contrast(means, "effect", "before"), "mean_before"),
             **self._mean(self.contrast(means, "effect", "after"), "mean_after"),
@@ -90,7 +90,7 @@ class Tabulator:
         return {
             "features": [tuple(name for name, _ in cell) for cell in cells],
             "contrast": ["; ".join(f"{name} {to}" for name, to in cell) for cell in cells],
-            **self._with_interval(self.contrast(means, "joint", "change")),
+            **self._change(self.contrast(means, "joint", "change")),
         }
 
     def curves(self, means: Estimates) -> Columns:
@@ -126,6 +126,14 @@ class Tabulator:
 
     def _with_interval(self, estimates: Estimates) -> Columns:
         return interval_columns(estimates, self.alpha)
+
+    def _change(self, changes: Estimates) -> Columns:
+        """No risk changes by more than 1: limits stop there, and a larger estimate is void."""
+        columns, most = self._with_interval(changes), self.bounds[1] - self.bounds[0]
+        if changes.covariances:
+            columns["estimate"] = np.where(np.abs(changes.values) > most, np.nan, changes.values)
+            columns |= {name: columns[name].clip(-most, most) for name in ("conf_low", "conf_high")}
+        return columns
 
     def _mean(self, means: Estimates, name: str) -> Columns:
         # A correction can take a small risk a little below 0.

@@ -121,3 +121,15 @@ def test_two_stage_reports_the_estimates_with_the_models_own_beside_them(trial, 
     assert stages.effects.eval("model_conf_low < model_estimate < model_conf_high").all()
     assert stages.first.row_effects.shape == trial[0].shape
     assert "drug:male" in set(stages.second.effects["feature"])
+
+
+def test_no_risk_changes_by_more_than_one(trial):
+    X, y = trial[0][:300], trial[1][:300]
+    weights = np.random.default_rng(4).lognormal(sigma=4, size=300)
+    effects = estimate(X, y, weights=weights, pairs=None).effects
+    assert not (effects[["estimate", "conf_low", "conf_high"]].abs() > 1).any(axis=None)
+
+
+def test_the_methods_say_that_another_learner_is_blended(trial):
+    methods = estimate(*trial, LogisticRegression(), pairs=None).methods()
+    assert "LogisticRegression, blended with a penalised logistic regression" in methods

@@ -12,7 +12,7 @@ from pdpe_r.study.agreement import largest_difference
 def test_python_and_r_agree_on_every_scenario_and_diabetes():
     result = pdpe_r.validate(1, quick=True)
     assert result.agrees, result.summary()
-    assert len(result.table) == 22
+    assert len(result.table) == 27
     assert "seed 1" in result.summary()
 
 

@@ -97,7 +97,8 @@ def _correct(
     positions = np.argsort(order)
     by_row = held_out[0, positions], folds[positions], positions
     means, model_means = answers.estimates(study.response), answers.model_means.ravel()
-    return Corrected(means, model_means, *by_row, fits.predictors[0][0].description)
+    description = ", blended with ".join(each.description for each in fits.predictors[0])
+    return Corrected(means, model_means, *by_row, description)
 
 
 def _by_name(sample: Sample) -> list[int]:
