@@ -1,5 +1,7 @@
 """The `pdpe-r` command. Each subcommand imports its libraries only when it runs."""
 
+import atexit
+import gc
 import os
 import re
 import signal
@@ -17,6 +19,7 @@ from pdpe_r.data.questions import OpenQuestionsError
 from pdpe_r.errors import PdpeError
 from pdpe_r.version import __version__
 
+GARBAGE_THRESHOLD = 100_000
 COMMANDS = {
     "explain": "Explain a table of yours, and write a report.",
     "replicate": "Repeat the published studies, and check their claims.",
@@ -48,6 +51,9 @@ def program() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. Whatever goes wrong is told in a line or two."""
+    # Searching the libraries' objects for garbage, as they load and at exit, is a fifth of a run.
+    gc.set_threshold(GARBAGE_THRESHOLD)
+    atexit.register(gc.freeze)
     try:
         with _unwinding_when_killed(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")

@@ -72,7 +72,7 @@ class Block:
         stream = self._predict(predictor, self._changes(turns, estimands))
 
         def take(count: int) -> Floats:
-            return read(np.array(list(islice(stream, count))))
+            return read(next(stream)[None] if count == 1 else np.array(list(islice(stream, count))))
 
         base = take(1)
         alone = {j: np.hstack([base, take(len(changes))]) for j, changes in turns.items()}

@@ -123,10 +123,14 @@ def _sum_block(
     scales, estimands = _Scales(predictor), questions.estimands
     corners, absolute, outside, rows, paper = [], [], [], [], []
     effects: dict[int, Floats] = {}
+    gappy = {j for j, observed in enumerate(block.observed) if not observed.all()}
+    whole_weight = float(row_weights.sum())
     for estimand, at in zip(estimands, block.corners(predictor, estimands, scales), strict=True):
         members = estimand.members
-        weights = reduce(operator.mul, (block.observed[j] for j in members), row_weights)
-        weight = float(weights.sum())
+        weights, weight = row_weights, whole_weight
+        if gappy.intersection(members):
+            weights = reduce(operator.mul, (block.observed[j] for j in members), row_weights)
+            weight = float(weights.sum())
         with np.errstate(invalid="ignore"):
             # One dot product a corner, so that equal predictions give equal sums.
             corners.append((np.vecdot(at, weights), weight))
@@ -138,10 +142,14 @@ def _sum_block(
         if estimand.kind == "pair":
             grid = at[RESPONSE].reshape(*estimand.shape, -1)
             first, second = (block.main_effects[j][RESPONSE] for j in members)
-            contrast = grid[1:, 1:] - grid[0, 0] - first[:, None] - second
+            contrast = grid[1:, 1:] - grid[0, 0]
+            contrast -= first[:, None]
+            contrast -= second
             paper.append(Moments.of(contrast.reshape(-1, len(weights)), weights))
     if on_block:
-        masked = [np.where(block.observed[j], effect, np.nan) for j, effect in effects.items()]
+        masked = [
+            np.where(block.observed[j], e, np.nan) if j in gappy else e for j, e in effects.items()
+        ]
         on_block(block.rows, np.hstack(masked))
     return Totals(
         Average.side_by_side(corners),

@@ -50,7 +50,7 @@ class Moments:
 def rounding_error(predictions: Floats, single_precision: bool) -> float:
     """How large a contrast of these predictions can be from rounding alone."""
     relative = 1e-5 if single_precision or predictions.dtype.itemsize < 8 else 1e-10
-    return relative * float(np.abs(predictions).max())
+    return relative * float(max(predictions.max(), -predictions.min()))
 
 
 def paired_t_test(moments: Moments, rounding: float) -> tuple[Floats, Floats]:

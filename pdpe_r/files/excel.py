@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from openpyxl.utils import range_boundaries
 
 from pdpe_r.data.cells import tidy
 from pdpe_r.data.declared import Declared
@@ -57,6 +56,8 @@ def _new_sheet(book: pd.ExcelFile, name: str) -> Sheet:
             "in a spreadsheet program, and save it again."
         )
     rows = [[_shown(c.value, c.number_format) for c in row] for row in sheet.rows]
+    from openpyxl.utils import range_boundaries  # Slow to load, and most files are not workbooks.
+
     ranges = (range_boundaries(text.decode()) for text in MERGED.findall(xml))
     return rows, [(top - 1, bottom - 1, left - 1) for left, top, _, bottom in ranges]
 
