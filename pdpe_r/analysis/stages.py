@@ -28,6 +28,7 @@ from pdpe_r.effects.perturbation import MovableTable
 from pdpe_r.effects.sums import sum_effects
 from pdpe_r.errors import InputError
 from pdpe_r.inference.quality import held_out_predictions, quality_table
+from pdpe_r.inference.smooth_regression import SmoothRegression
 from pdpe_r.networks.ensemble import NetworkEnsemble
 from pdpe_r.results.explanation import Presented
 from pdpe_r.results.stages import TwoStage
@@ -121,6 +122,9 @@ def _second_stage(result: TwoStage, learner: Learner, sample: Sample, options: O
     products = frame.columns[sample.frame.shape[1] :]
     found = read_features(frame[products], groups={})
     wider = replace(sample, frame=frame, features=sample.features + found.features, by=None)
+    if isinstance(result.first_model, SmoothRegression):
+        # Products of its own would take the interaction away from the chosen ones.
+        learner = replace(learner, fit_sample=SmoothRegression(products=False).fit_sample)
     model = learner.train(wider, own_seed(result.first_model, options.seed))
     main_effects_alone = replace(options, pairs=None, joint=(), curves=None, focus=None, train=None)
     second = explain_sample(model, learner.predictor(model, wider), wider, main_effects_alone)

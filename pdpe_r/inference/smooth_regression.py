@@ -44,12 +44,14 @@ class SmoothRegression(TableEstimator):
     Args:
         family: `"binary"`, `"continuous"` or `"count"`. By default the values of y decide
             between the first two.
+        products: Whether it may add products of features. Without them it is additive.
         positive: The class to model, against all others.
         keep: Columns to use although they look like identifiers.
     """
 
     family: str | None = None
     _: KW_ONLY
+    products: bool = True
     positive: Hashable | None = None
     keep: Collection[Hashable] = ()
 
@@ -102,7 +104,7 @@ class SmoothRegression(TableEstimator):
     def _adopt(
         self, encoding: Encoding, target: Family, numbers: list[Floats], response: Response
     ) -> None:
-        self.function_ = fit_smooth(numbers, _levels(encoding), response)
+        self.function_ = fit_smooth(numbers, _levels(encoding), response, self.products)
         self.encoding_, self.target_ = encoding, target
 
     @property
@@ -111,7 +113,8 @@ class SmoothRegression(TableEstimator):
 
     @property
     def description(self) -> str:
-        return f"a penalised {self.target_.regression} on splines and screened products"
+        terms = "splines and screened products" if self.products else "splines"
+        return f"a penalised {self.target_.regression} on {terms}"
 
     def _output(self, X: Any) -> Floats:
         self._require_fit()

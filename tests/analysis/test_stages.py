@@ -168,3 +168,14 @@ def test_options_that_cannot_apply_are_refused():
         two_stage(X, y, positive="cancer", train=(X, y))
     with pytest.raises(TypeError, match=r"two_stage\(\) got an unexpected keyword argument 'step'"):
         two_stage(X, y, positive="cancer", step={"age": 1})
+
+
+def test_the_default_model_leaves_the_interaction_to_the_chosen_product():
+    draws = np.random.default_rng(5)
+    table = pd.DataFrame(
+        {"drug": draws.integers(2, size=1500), "level": draws.lognormal(size=1500)}
+    )
+    ill = draws.random(1500) < expit(-1.5 * table["drug"] * np.log(table["level"]))
+    second = two_stage(table, ill).second
+    assert second.effects.set_index("feature").estimate["drug:level"] < -0.05
+    assert "products" not in second.record["model"]

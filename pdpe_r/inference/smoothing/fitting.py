@@ -45,7 +45,7 @@ class SmoothFunction:
 
 
 def fit_smooth(
-    numbers: Sequence[Floats], levels: Sequence[int], response: Response
+    numbers: Sequence[Floats], levels: Sequence[int], response: Response, multiply: bool
 ) -> SmoothFunction:
     """`levels` counts each feature's levels, or is 0 for a number."""
     factors, count = Factors.fit(numbers, levels), len(response.y)
@@ -60,7 +60,7 @@ def fit_smooth(
         fit.add(crossed(line, CONSTANT), np.ones(len(line)), LINE_VARIANCE)
     screen = _Screen(factors, values)
     for screened in range(SCREENS + 1):
-        for terms, shares in screen.new_groups(fit) if screened else ():
+        for terms, shares in screen.new_groups(fit, multiply) if screened else ():
             fit.add(terms, shares, ADDED_VARIANCE)
         fit.improve(partial(list, [(slice(None), products(values, fit.terms))]), STEPS_A_ROUND)
     del values, screen
@@ -124,11 +124,12 @@ class _Screen:
         self.curved: set[int] = set()
         self.multiplied: set[tuple[int, int, int]] = set()
 
-    def new_groups(self, fit: _Fit) -> list[tuple[Integers, Floats]]:
+    def new_groups(self, fit: _Fit, multiply: bool) -> list[tuple[Integers, Floats]]:
         residuals, variances = fit.response.errors(fit.index)
         # Half the model's variance and half the observed: either alone can be far too small.
         noise = (fit.dispersion * variances + residuals**2) / 2
-        return [*self._curves(residuals, noise), *self._products(residuals, noise)]
+        curves = list(self._curves(residuals, noise))
+        return [*curves, *self._products(residuals, noise)] if multiply else curves
 
     def _curves(self, residuals: Floats, noise: Floats) -> Iterator[tuple[Integers, Floats]]:
         level = min(0.2, 2 / len(self.paired))
