@@ -1,6 +1,7 @@
 """The default learner, as a model in its own right."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,12 @@ def test_bad_options_are_named(fitted):
         SmoothRegression("count").fit(X, X["a"])
     with pytest.raises(InputError, match="exposure"):
         SmoothRegression().fit(X, X["a"], exposure=X["dose"])
+
+
+def test_a_file_of_version_1_opens():
+    # Every later release must open this file, so never regenerate it.
+    model = load_model(Path(__file__).parent / "stored/smooth_version_1.json")
+    rows = pd.DataFrame({"age": [45.0, 60, 100], "dose": [1, np.nan, 3], "site": ["a", "b", "c"]})
+    assert model.classes_.tolist() == ["ill", "well"]
+    expected = [0.8030559219, 0.258410391, 0.999996537]
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 0], expected, atol=1e-9)
