@@ -94,10 +94,16 @@ class DataTables:
 def with_models_own(corrected: pd.DataFrame, own: pd.DataFrame, name: str) -> pd.DataFrame:
     """The columns of `explain`'s table in their order, with corrected values, and then the rest."""
     if name == "interactions":
-        own = own.set_axis(corrected.index[corrected["withheld"] != NOT_CORRECTED])
+        # A wide table's `own` holds only the pairs that were corrected.
+        done = set(_pair_names(own))
+        own = own.set_axis(corrected.index[[pair in done for pair in _pair_names(corrected)]])
     added = {column: own[column] for column in own.columns.difference(corrected.columns)}
     added["model_estimate"] = own["estimate"]
     if "conf_low" in own and own["conf_low"].notna().any():
         added |= {"model_conf_low": own["conf_low"], "model_conf_high": own["conf_high"]}
     table = corrected.assign(**added)
     return table[list(dict.fromkeys([*own.columns, *table.columns]))]
+
+
+def _pair_names(table: pd.DataFrame) -> list[tuple[object, object]]:
+    return list(zip(table["feature_1"], table["feature_2"], strict=True))

@@ -103,6 +103,16 @@ def test_a_wide_table_corrects_flagged_or_requested_pairs_alone(trial):
     assert estimate(X, y, pairs=[("z1", "z2")]).interactions["conf_low"].notna().all()
 
 
+def test_a_wide_table_has_subgroups_by_one_of_its_features(trial):
+    X, y = (part[:600] for part in trial)
+    X = X.join(pd.DataFrame(np.random.default_rng(3).normal(size=(len(X), 18))).add_prefix("z"))
+    pairs = two_stage(X, y + 3 * X["z1"] * X["z2"], by="male", select=[], jobs=1).interactions
+    explained = pairs[pairs["paper_contrast"].notna()]
+    assert len(pairs) == 2 * 231
+    assert explained.query("feature_1 == 'z1' and feature_2 == 'z2'")["estimate"].gt(2).sum() == 2
+    assert pairs["model_estimate"].notna().sum() == len(explained) < 10
+
+
 def test_the_words_name_both_scales_and_claim_no_cause(by_sex):
     for text in (by_sex.summary(), by_sex.methods()):
         assert "log-odds scale and the contrast on the probability" in " ".join(text.split())
