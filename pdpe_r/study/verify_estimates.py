@@ -11,7 +11,7 @@ from pdpe_r.data.features import Feature
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask
 from pdpe_r.effects.estimands import Estimand
-from pdpe_r.inference.correction.folds import deal_folds
+from pdpe_r.inference.correction.folds import deal_folds, features_by_name
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation import Estimation
 
@@ -58,12 +58,9 @@ def plan_model(explanation: EffectTables, sample: Sample) -> tuple[pd.DataFrame,
     return _as_numbers(sample).assign(table=0), plan
 
 
-def _by_name(sample: Sample) -> list[Feature]:
-    return sorted(sample.features, key=lambda feature: str(feature.name))
-
-
 def _as_numbers(sample: Sample) -> pd.DataFrame:
-    features = {f"x{j}": f.numbers(sample.frame) for j, f in enumerate(_by_name(sample), start=1)}
+    numbered = enumerate(features_by_name(sample), start=1)
+    features = {f"x{j}": f.numbers(sample.frame) for j, f in numbered}
     return pd.DataFrame(features).assign(
         y=sample.y,
         response=sample.response,
@@ -81,7 +78,7 @@ def _in_folds(sample: Sample, seed: int) -> pd.DataFrame:
 
 
 def _plan(result: EffectTables, sample: Sample, estimands: Any) -> Plan:
-    family, features = sample.family, _by_name(sample)
+    family, features = sample.family, features_by_name(sample)
     kind = "binary" if family.binary else "count" if isinstance(family, Count) else "continuous"
     number = {feature.name: j for j, feature in enumerate(features, start=1)}
     return {

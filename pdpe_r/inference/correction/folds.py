@@ -28,6 +28,10 @@ from pdpe_r.runtime.scheduling import Workers, in_task_order, jobs_for
 FOLDS = 5
 
 
+def features_by_name(sample: Sample) -> list[Feature]:
+    return sorted(sample.features, key=lambda feature: str(feature.name))
+
+
 def working_order(
     sample: Sample, features: Sequence[Feature], numbers: Sequence[Floats]
 ) -> tuple[Integers, Integers]:
@@ -59,13 +63,14 @@ def working_order(
     return order, units[order]
 
 
-def assign_folds(units: Integers, events: Floats | None, seed: int) -> Integers:
+def assign_folds(sample: Sample, order: Integers, units: Integers, seed: int) -> Integers:
     """Whole units, with those that hold the rarer class shared out evenly."""
     count = int(units[-1]) + 1
     if count < 2:
         raise InputError("Estimates need at least two rows.")
     strata = np.zeros(count, dtype=bool)
-    if events is not None and count >= 2 * FOLDS:
+    if sample.family.binary and count >= 2 * FOLDS:
+        events = sample.y[order]
         strata[units[events == (events.mean() <= 0.5)]] = True
     random = np.random.RandomState(np.random.MT19937(seed))
     splitter = StratifiedKFold(min(FOLDS, count), shuffle=True, random_state=random)
@@ -78,11 +83,10 @@ def assign_folds(units: Integers, events: Floats | None, seed: int) -> Integers:
 
 def deal_folds(sample: Sample, seed: int) -> tuple[Integers, Integers]:
     """Each row's position in the working order, and its fold."""
-    features = sorted(sample.features, key=lambda feature: str(feature.name))
+    features = features_by_name(sample)
     order, units = working_order(sample, features, [f.numbers(sample.frame) for f in features])
-    events = sample.y[order] if sample.family.binary else None
     positions = np.argsort(order)
-    return positions, assign_folds(units, events, seed)[positions]
+    return positions, assign_folds(sample, order, units, seed)[positions]
 
 
 class CrossFit:

@@ -16,7 +16,13 @@ from pdpe_r.data.sample import Sample
 from pdpe_r.effects.estimands import Estimand, Questions
 from pdpe_r.inference.correction import support
 from pdpe_r.inference.correction.answers import Answers
-from pdpe_r.inference.correction.folds import FOLDS, CrossFit, assign_folds, working_order
+from pdpe_r.inference.correction.folds import (
+    FOLDS,
+    CrossFit,
+    assign_folds,
+    features_by_name,
+    working_order,
+)
 from pdpe_r.inference.correction.groups import Group
 from pdpe_r.inference.correction.passes import Passes
 from pdpe_r.inference.correction.representer import Representer, Setting
@@ -40,10 +46,9 @@ class Corrected:
     # For all rows and then each subgroup, the corner means in the order of the questions.
     means: Estimates
     model_means: Floats
-    # By row. Sorted by `positions`, the rows stand as the learner and the correction took them.
+    # By row of the sample.
     held_out: Floats
     folds: Integers
-    positions: Integers
     description: str
 
 
@@ -79,7 +84,7 @@ def _correct(
     chooser = TermChooser(study)
     groups = 1 + (len(sample.by.labels) if sample.by else 0)
     _check_size(sample, questions, groups, len(chooser.common.ridge))
-    folds = assign_folds(units, sample.y[order] if sample.family.binary else None, seed)
+    folds = assign_folds(sample, order, units, seed)
     fits = CrossFit(sample, order, folds)
     with progress_bar("Cross-fitting", FOLDS, workers.progress) as advance:
         fits.fit(learner, seed, workers, advance)
@@ -95,18 +100,13 @@ def _correct(
     if not on_link:
         answers.withhold_beyond(*sample.family.bounds)
     positions = np.argsort(order)
-    by_row = held_out[0, positions], folds[positions], positions
     means, model_means = answers.estimates(study.response), answers.model_means.ravel()
     description = ", blended with ".join(each.description for each in fits.predictors[0])
-    return Corrected(means, model_means, *by_row, description)
-
-
-def _by_name(sample: Sample) -> list[int]:
-    return sorted(range(len(sample.features)), key=lambda j: str(sample.features[j].name))
+    return Corrected(means, model_means, held_out[0, positions], folds[positions], description)
 
 
 def _read_study(sample: Sample) -> tuple[Study, Integers, Integers]:
-    features = [sample.features[j] for j in _by_name(sample)]
+    features = features_by_name(sample)
     levels = [len(feature.levels) for feature in features]
     check_linear_terms(sum(count if count > 2 else 1 for count in levels))
     numbers = [feature.numbers(sample.frame) for feature in features]
@@ -157,7 +157,9 @@ class _Correction:
         self, fits: CrossFit, chooser: TermChooser, answers: Answers, on_link: bool
     ) -> None:
         self.fits, self.chooser, self.answers, self.on_link = fits, chooser, answers, on_link
-        self.sample, self.place = fits.sample, np.argsort(_by_name(fits.sample)).tolist()
+        self.sample = fits.sample
+        place_of = {feature.name: j for j, feature in enumerate(features_by_name(self.sample))}
+        self.place = [place_of[feature.name] for feature in self.sample.features]
         self.groups: dict[int, tuple[Group, support.Support]] = {}
 
     def form_groups(self, study: Study, held_out: Floats) -> None:
