@@ -26,7 +26,7 @@ class RegressionInputs:
         data = data.to_pandas() if hasattr(data, "to_pandas") else data  # type: ignore[union-attr]
         self.data = None if data is None else pd.DataFrame(data)
         if hasattr(model, "smoother"):
-            self.feed = self._smooth_feed(results, frame)
+            self.feed = self._smooth_feed(frame)
         elif spec is not None:
             self.feed = self._formula_feed(spec, frame)
         else:
@@ -38,7 +38,7 @@ class RegressionInputs:
         matrix = frozen_matrix(spec, data if self.data is not None else pd.DataFrame())
         return formula_feed(factors_of(spec), data, matrix)
 
-    def _smooth_feed(self, results: Any, frame: pd.DataFrame) -> Feed:
+    def _smooth_feed(self, frame: pd.DataFrame) -> Feed:
         smoother = self.model.smoother
         spec = getattr(self.model, "model_spec_linear", None)
         spec = spec or getattr(self.model, "design_info_linear", None)

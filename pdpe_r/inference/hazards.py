@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.follow_up import FollowUp
+from pdpe_r.inference.gram import weighted_gram
 
 MAX_STEPS = 30
 TOLERANCE = 1e-3  # The next step's squared length, in standard errors, once the fit has converged.
 MAX_LOG_RATIO = 30  # Keeps sums over the rows at risk finite.
-CHUNK_ROWS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +103,3 @@ def fit_hazards(x: Floats, sets: RiskSets, penalty: float) -> Hazards:
             break
         slopes, last_loss = slopes + step, loss
     return sets.hazards(ratios, slopes)
-
-
-def weighted_gram(x: Floats, weights: Floats) -> Floats:
-    """Of columns x rows, without a second copy of them all."""
-    gram, roots = np.zeros((len(x), len(x))), np.sqrt(weights)
-    for start in range(0, len(weights), CHUNK_ROWS):
-        part = x[:, start : start + CHUNK_ROWS] * roots[start : start + CHUNK_ROWS]
-        gram += part @ part.T
-    return gram

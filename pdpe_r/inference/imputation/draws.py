@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from pdpe_r.arrays import Floats, Integers
-from pdpe_r.inference.hazards import weighted_gram
+from pdpe_r.inference.gram import weighted_gram
 
 # From each row's index to its log-likelihood's slope and expected curvature there.
 Working = Callable[[Floats], tuple[Floats, Floats]]
