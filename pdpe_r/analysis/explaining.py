@@ -90,6 +90,7 @@ def explain(
         exclude: Columns that the model gets but that are not moved.
         joint: Sets of features to move together.
         curves, focus, labels, time, family: As in `estimate`.
+        declared: What a file says of its columns, which the command and the R package pass.
         derived: Columns that follow others, such as `{"age2": "age ** 2"}`. Common forms are
             recognised; `{}` moves every column alone.
         train: The model's training X and y, for `refits`, if they are not these.

@@ -1,4 +1,4 @@
-"""The kinds of outcome, each with its link, its noise and the words for it."""
+"""The kinds of outcome, each with its link, noise and words, and how labels decide the kind."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Columns that are not features: empty, constant, dates and identifiers."""
+"""Columns that are never features (empty, constant, dates, identifiers), and tests of numbers."""
 
 import re
 from collections.abc import Mapping
