@@ -20,7 +20,7 @@ from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.analysis.products import add_products
 from pdpe_r.analysis.reading import read_model
 from pdpe_r.analysis.refitting import learner_like
-from pdpe_r.data.features import read_features
+from pdpe_r.data.features import as_names, read_features
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.asking import ask, read_pairs
@@ -93,7 +93,21 @@ def _from_data(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
     return TwoStage(estimation.beside(own), own, fitted, estimation.quality), learner, sample
 
 
+def _refuse_fitting_options(options: Options) -> None:
+    """A fitted model gets the table as it is, so these would do nothing."""
+    given = {
+        "features": options.features is not None,
+        "keep": bool(as_names(options.keep)),
+        "missing": options.missing is not None,
+        "complete_rows": options.complete_rows,
+        "imputations": options.imputations is not None,
+    }
+    if name := next(filter(given.get, given), None):
+        raise InputError(f"{option(name)} prepares a table for a fit, but this model is fitted.")
+
+
 def _from_model(model: Any, X: Any, y: Any, options: Options) -> FirstStage:
+    _refuse_fitting_options(options)
     predictor, sample = read_model(model, X, y, options)
     first = explain_sample(model, predictor, sample, options)
     result = TwoStage(first, first, model, pd.DataFrame())

@@ -31,7 +31,7 @@ from pdpe_r.networks.table_estimator import TableEstimator
 class ModelTable:
     X: pd.DataFrame
     y: pd.Series
-    # The arguments that differ from the user's, since they name rows or levels.
+    # The arguments that differ from the user's, since they name rows or levels, or are spent.
     arguments: dict[str, Any]
     account: Account
 
@@ -85,6 +85,8 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
     private = [n for n in used if n not in choices.settled and roles.names_rows(forms[n][1])]
     arguments = {
         **table.grouping(options.by),
+        # These have done their work on the table.
+        **{"features": None, "keep": (), "missing": None, "complete_rows": False},
         "positive": positive,
         "exclude": [name for name in used if name in (*choices.unused, *private)],
         "kinds": {name: kind for name, kind in (options.kinds or {}).items() if name in used},

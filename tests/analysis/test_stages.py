@@ -166,6 +166,9 @@ def test_a_function_of_x_and_y_is_a_learner_and_one_of_x_is_a_model():
 def test_options_that_cannot_apply_are_refused():
     with pytest.raises(InputError, match="`train` describes a fitted model"):
         two_stage(X, y, positive="cancer", train=(X, y))
+    for name, value in {"missing": 0, "features": ["age"], "imputations": 5}.items():
+        with pytest.raises(InputError, match=f"`{name}` prepares a table for a fit"):
+            two_stage(X, y, model=truth, positive="cancer", **{name: value})
     with pytest.raises(TypeError, match=r"two_stage\(\) got an unexpected keyword argument 'step'"):
         two_stage(X, y, positive="cancer", step={"age": 1})
 
