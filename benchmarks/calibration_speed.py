@@ -37,11 +37,11 @@ def measure(n: int, p: int, binary: bool) -> list[object]:
     y = x[:, 0] + 0.7 * x[:, 1] - x[:, 0] * x[:, 1] + rng.standard_normal(n)
     y = (y > 0) * 1.0 if binary else y
     frame, pairs = pd.DataFrame(x), list(combinations(range(p), 2))
-    sample = Sample.read(frame, read_features(frame), y, read_family(pd.Series(y)))
+    table = Sample.read(frame, read_features(frame), y, read_family(pd.Series(y)))
     sample = pairs[: PEER_CELLS // x.size]
 
     def ours() -> pd.Series:
-        return pair_p_values([sample], pairs, progress=False)["p_value"]
+        return pair_p_values([table], pairs, progress=False)["p_value"]
 
     def regress(i: int, j: int) -> float:
         columns = np.column_stack([np.ones(n), x, x[:, i] * x[:, j]])
