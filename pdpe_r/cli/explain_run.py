@@ -74,6 +74,8 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> "Report":
         arguments["refits"] *= can_refit(model)
         result = two_stage(X, y, model=model, **arguments)
         result = replace(result, first=replace(result.first, account=known.account))
+    # No output shows stage two's rows, which take as much memory as the table.
+    result = replace(result, second=result.second and replace(result.second, _row_effects=None))
     if isinstance(result.first_model, TableEstimator):
         result.first_model.save(folder / "network.json")
 

@@ -200,4 +200,10 @@ def _numbers(encoding: Encoding, frame: pd.DataFrame) -> list[Floats]:
     if frame.size <= MATRIX_CELLS and (matrix := encoding.as_they_are(frame)) is not None:
         columns = dict(zip(encoding.names, matrix.T, strict=True))
         return [columns[column.name] for column in _by_name(encoding)]
-    return [column.numbers(frame[column.name]) for column in _by_name(encoding)]
+    # Whole numbers become floats a block at a time, which spares a long table a copy of them.
+    return [
+        values.to_numpy()
+        if values.dtype == np.int64 and not column.levels
+        else column.numbers(values)
+        for column, values in ((column, frame[column.name]) for column in _by_name(encoding))
+    ]

@@ -149,3 +149,12 @@ def test_a_file_of_version_1_opens():
     assert model.classes_.tolist() == ["ill", "well"]
     expected = [0.8030559219, 0.258410391, 0.999996537]
     np.testing.assert_allclose(model.predict_proba(rows)[:, 0], expected, atol=1e-9)
+
+
+def test_whole_numbers_give_the_same_fit_as_their_floats():
+    random = np.random.default_rng(3)
+    X = pd.DataFrame({"age": random.integers(20, 90, 400), "male": random.integers(2, size=400)})
+    X["site"], y = random.choice(["a", "b", "c"], 400), random.normal((X["age"] / 30) ** 2)
+    tables = X, X.astype({"age": float, "male": float})
+    whole, floats = (SmoothRegression().fit(table, y).predict(table) for table in tables)
+    np.testing.assert_allclose(whole, floats, rtol=1e-12)
