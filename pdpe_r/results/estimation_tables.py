@@ -18,7 +18,7 @@ from pdpe_r.inference.quality import quality_table
 from pdpe_r.inference.regression import is_linear
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.sample_tables import characteristics, level_counts
-from pdpe_r.results.tables import interval_columns
+from pdpe_r.results.tables import UNBOUNDED, difference_bounds, interval_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -89,7 +89,8 @@ class EstimationTables(EffectTables):
         both = pooled(each)
         changes, slopes = (both.take(np.arange(at, len(both.values), 2)) for at in (0, 1))
         table = self.overall.effects[["feature", "contrast"]]
-        table = table.assign(**interval_columns(changes, alpha))
+        bounds = UNBOUNDED if on_link else difference_bounds(self.sample.family.bounds)
+        table = table.assign(**interval_columns(changes, alpha, bounds))
         # One imputation with no value leaves the pool with none.
         table["withheld"] = np.max([part.notes[::2] for part in each], axis=0)
         if is_linear(self.sample.family):

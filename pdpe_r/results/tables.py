@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import eye_array, kron
 
+from pdpe_r.arrays import Floats
 from pdpe_r.data.features import Feature
 from pdpe_r.data.sample import Subgroups
 from pdpe_r.effects.estimands import Contrast, Kind, Questions
@@ -16,8 +17,11 @@ from pdpe_r.effects.sums import relative_importance
 from pdpe_r.inference.estimates import Estimates
 
 Columns = dict[str, Any]
+Bounds = tuple[float, float]
 EMPTY_TYPES = {"flagged": bool, "note": object, "withheld": object}
 UNBOUNDED, NOT_NEGATIVE, PROBABILITY = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
+# A correction can take a value past its range by this share of it, as a small risk below 0.
+OVERSHOOT = 0.05
 
 
 @cache
@@ -25,16 +29,32 @@ def empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame({name: np.empty(0, EMPTY_TYPES.get(name, float)) for name in columns})
 
 
-def interval_columns(estimates: Estimates, alpha: float) -> Columns:
-    low, high = estimates.interval(alpha)
+def difference_bounds(bounds: Bounds) -> Bounds:
+    low, high = bounds
+    return low - high, high - low
+
+
+def bounded(estimates: Estimates, alpha: float, bounds: Bounds) -> Floats:
+    """Values and limits, which stop at the bounds. A withheld value far past them is void."""
+    value, low, high = np.clip([estimates.values, *estimates.interval(alpha)], *bounds)
+    is_far = np.abs(estimates.values - value) > OVERSHOOT * (bounds[1] - bounds[0])
+    return np.array([np.where(is_far & np.isnan(low), np.nan, value), low, high])
+
+
+def interval_columns(estimates: Estimates, alpha: float, bounds: Bounds) -> Columns:
+    value, low, high = bounded(estimates, alpha, bounds)
     return {
-        "estimate": estimates.values,
+        "estimate": value,
         "std_error": estimates.std_error,
         "conf_low": low,
         "conf_high": high,
         "p_value": estimates.p_value,
         "withheld": estimates.notes,
     }
+
+
+def _with_limits(name: str, rows: Floats) -> Columns:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), rows, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +65,11 @@ class Tabulator:
     questions: Questions
     alpha: float
     # The range that a mean can take. Only means that cannot be negative have ratios.
-    bounds: tuple[float, float]
+    bounds: Bounds
+
+    @property
+    def change_bounds(self) -> Bounds:
+        return difference_bounds(self.bounds)
 
     def contrast(self, means: Estimates, kind: Kind, contrast: Contrast) -> Estimates:
         return means.combine(self.questions.signs(kind, contrast))
@@ -54,19 +78,21 @@ class Tabulator:
         effects = self.contrast(means, "effect", "change")
         return {
             **self.effect_names(),
-            **self._change(effects),
+            **interval_columns(effects, self.alpha, self.change_bounds),
             "relative": relative_importance(effects.values),
-            **self._mean(self.contrast(means, "effect", "before"), "mean_before"),
-            **self._mean(self.contrast(means, "effect", "after"), "mean_after"),
+            **self._mean(means, "before"),
+            **self._mean(means, "after"),
             **self._ratio(means.log() if self.bounds[0] == 0 else None, "ratio"),
             **(self._ratio(means.logit(), "odds_ratio") if self.bounds == PROBABILITY else {}),
         }
 
     def interactions(self, means: Estimates) -> Columns:
         joint = self.contrast(means, "pair", "change")
-        low, high = joint.interval(self.alpha)
-        four_corner = self._with_interval(self.contrast(means, "pair", "four_corner"))
-        return {**four_corner, "joint": joint.values, "joint_low": low, "joint_high": high}
+        four_corner = self.contrast(means, "pair", "four_corner")
+        return {
+            **interval_columns(four_corner, self.alpha, difference_bounds(self.change_bounds)),
+            **_with_limits("joint", bounded(joint, self.alpha, self.change_bounds)),
+        }
 
     def tested_pairs(self, tests: pd.DataFrame) -> Columns:
         """`tests` has a row for each pair, which its contrasts share."""
@@ -86,11 +112,11 @@ class Tabulator:
         }
 
     def joint(self, means: Estimates) -> Columns:
-        cells = self._cells("joint")
+        cells, changes = self._cells("joint"), self.contrast(means, "joint", "change")
         return {
             "features": [tuple(name for name, _ in cell) for cell in cells],
             "contrast": ["; ".join(f"{name} {to}" for name, to in cell) for cell in cells],
-            **self._change(self.contrast(means, "joint", "change")),
+            **interval_columns(changes, self.alpha, self.change_bounds),
         }
 
     def curves(self, means: Estimates) -> Columns:
@@ -99,9 +125,7 @@ class Tabulator:
             for (move,) in (curve.moves for curve in self.questions.of("curve"))
             for value in move.values or self.features[move.feature].levels
         ]
-        columns = self._with_interval(self.contrast(means, "curve", "after"))
-        for name in ("estimate", "conf_low", "conf_high"):
-            columns[name] = columns[name].clip(*self.bounds)
+        columns = interval_columns(self.contrast(means, "curve", "after"), self.alpha, self.bounds)
         return {"feature": [p[0] for p in points], "value": [p[1] for p in points], **columns}
 
     def differences(self, means: Estimates, by: Subgroups) -> Columns:
@@ -116,7 +140,7 @@ class Tabulator:
             "group": [label for label in by.labels[1:] for _ in range(count)],
             "reference": [by.labels[0]] * count * others,
             **{name: values * others for name, values in self.effect_names().items()},
-            **self._with_interval(gaps),
+            **interval_columns(gaps, self.alpha, difference_bounds(self.change_bounds)),
             "p_any": [each.joint_p_value() for each in across] * others,
         }
 
@@ -124,31 +148,16 @@ class Tabulator:
         cells = [cell for (cell,) in self._cells("effect")]
         return {"feature": [name for name, _ in cells], "contrast": [to for _, to in cells]}
 
-    def _with_interval(self, estimates: Estimates) -> Columns:
-        return interval_columns(estimates, self.alpha)
-
-    def _change(self, changes: Estimates) -> Columns:
-        """No risk changes by more than 1: limits stop there, and a larger estimate is void."""
-        columns, most = self._with_interval(changes), self.bounds[1] - self.bounds[0]
-        if changes.covariances:
-            columns["estimate"] = np.where(np.abs(changes.values) > most, np.nan, changes.values)
-            columns |= {name: columns[name].clip(-most, most) for name in ("conf_low", "conf_high")}
-        return columns
-
-    def _mean(self, means: Estimates, name: str) -> Columns:
-        # A correction can take a small risk a little below 0.
-        value, low, high = np.clip([means.values, *means.interval(self.alpha)], *self.bounds)
-        return {name: value, f"{name}_low": low, f"{name}_high": high}
+    def _mean(self, means: Estimates, side: Contrast) -> Columns:
+        values = self.contrast(means, "effect", side)
+        return _with_limits(f"mean_{side}", bounded(values, self.alpha, self.bounds))
 
     def _ratio(self, logs: Estimates | None, name: str) -> Columns:
-        names = (name, f"{name}_low", f"{name}_high")
         if logs is None:
-            return dict.fromkeys(names, np.nan)
+            return _with_limits(name, np.full(3, np.nan))
         change = self.contrast(logs, "effect", "change")
         with np.errstate(over="ignore"):
-            return dict(
-                zip(names, np.exp([change.values, *change.interval(self.alpha)]), strict=True)
-            )
+            return _with_limits(name, np.exp([change.values, *change.interval(self.alpha)]))
 
     def _cells(self, kind: Kind) -> list[list[tuple[Hashable, str]]]:
         """For each row of a table, the name and the contrast of each feature that moves."""

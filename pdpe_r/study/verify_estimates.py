@@ -133,7 +133,7 @@ def _answers(result: Estimation, pairs: pd.DataFrame) -> Iterator[tuple[str, Pla
             table = table.merge(pairs)
         if len(table):
             values = table.filter(columns).mask(table["std_error"].isna(), axis=0)
-            values = values.mask(values.isin([-1, 0, 1, np.inf]))
+            values = values.mask(values.isin([-2, -1, 0, 1, 2, np.inf]))
             yield name, {str(column): values[column].to_numpy() for column in values}
     if "mean_absolute" in result.effects:
         yield "model", {"estimate": result.overall.effects["model_estimate"].to_numpy()}
