@@ -18,7 +18,7 @@ from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.cli import COMMANDS
 from pdpe_r.data.sample import Sample
 from pdpe_r.files.formats import read_table
-from pdpe_r.files.table import FileOptions
+from pdpe_r.files.source import File
 
 FORMS: dict[str, dict[str, Any]] = {
     "commas": {},
@@ -52,13 +52,13 @@ def mixed_table(rows: int) -> pd.DataFrame:
 
 def read_columns(path: Path) -> pd.DataFrame:
     """Encoding, dialect, header and each column's type, all found from the file."""
-    return read_table(path, FileOptions("y")).frame
+    return read_table(File(path, "y"))
 
 
 def read_and_screen(path: Path) -> Sample:
-    table = read_table(path, FileOptions("y"))
-    y = table.frame.pop("y")
-    return sample_for_fitting(table.frame, y, Options(declared=table.declared))
+    frame = read_table(file := File(path, "y"))
+    y = frame.pop("y")
+    return sample_for_fitting(frame, y, Options(declared=file.declared))
 
 
 def reading_times(folder: Path) -> Iterator[tuple[str, ...]]:

@@ -1,80 +1,114 @@
-"""The options that concern columns, checked and put as the policy in `data` takes them."""
+"""What the user and the file said of a table's columns, and the reading of each that follows."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from pdpe_r.analysis.options import Options
-from pdpe_r.data.choices import Choices
+from pdpe_r.data import levels
+from pdpe_r.data.cells import MARKERS
+from pdpe_r.data.columns import Column
 from pdpe_r.data.declared import Declared
+from pdpe_r.data.doubtful import doubtful_values, is_code
 from pdpe_r.data.features import as_names, by_name, check_kind, check_names, group_of_each_column
+from pdpe_r.data.labels import label_text
+from pdpe_r.data.limits import FEW_ROWS
 from pdpe_r.data.one_hot import find_one_hot_groups
+from pdpe_r.data.outcome import QUANTITIES, Outcome
+from pdpe_r.data.reading import read_column
 from pdpe_r.data.stacked import COPY, STACK_COLUMNS
-
-BY_NAME = ("steps", "kinds", "reference", "labels")
-
-
-def with_roles_by_name(options: Options, frame: pd.DataFrame) -> Options:
-    """`weights=X["w"]` means that column, as `weights="w"` does."""
-    names: dict[str, Any] = {}
-    for role in ("weights", "time", "cluster", "by"):
-        given = getattr(options, role)
-        is_open = isinstance(given, pd.Series) and given.name not in as_names(options.features)
-        if is_open and given.name in frame.columns and given.equals(frame[given.name]):
-            names[role] = given.name
-    return replace(options, **names)
+from pdpe_r.errors import InputError
 
 
-def read_choices(frame: pd.DataFrame, outcome: Hashable, options: Options) -> Choices:
-    stated = {name: by_name(getattr(options, name), name) for name in BY_NAME}
-    listed = {name: as_names(getattr(options, name)) for name in ("exclude", "keep", "features")}
-    missing = options.missing if isinstance(options.missing, Mapping) else {None: options.missing}
-    groups: Any = options.groups
-    if groups is None:
-        alone = {*stated["steps"], *stated["kinds"], *stated["reference"], *listed["exclude"]}
-        groups = find_one_hot_groups(frame, alone)
-    group_of = group_of_each_column(frame, groups)
-    for argument, named in {**stated, **listed, "missing": missing.keys() - {None}}.items():
-        check_names(named, [*frame.columns, *groups, outcome], argument)
-    for name, kind in stated["kinds"].items():
-        check_kind(name, kind)
+class Choices:
+    def __init__(self, frame: pd.DataFrame, outcome: Hashable, options: Options) -> None:
+        self.options, self.declared = options, options.declared or Declared()
+        self.stated = {n: by_name(getattr(options, n), n) for n in ("steps", "kinds", "reference")}
+        listed = {n: as_names(getattr(options, n)) for n in ("exclude", "keep", "features")}
+        missing = (
+            options.missing if isinstance(options.missing, Mapping) else {None: options.missing}
+        )
+        self.missing = {name: as_names(values) for name, values in missing.items()}
+        groups: Any = options.groups
+        if groups is None:
+            groups = find_one_hot_groups(frame, set(listed["exclude"]).union(*self.stated.values()))
+        self.grouped = group_of_each_column(frame, groups)
+        others = {"missing": missing.keys() - {None}, "labels": by_name(options.labels, "labels")}
+        for argument, named in {**self.stated, **listed, **others}.items():
+            check_names(named, [*frame.columns, *groups, outcome], argument)
+        for name, kind in self.stated["kinds"].items():
+            check_kind(name, kind)
+        excluded, kept, features = (
+            {*names, *(column for name in names for column in groups.get(name, ()))}
+            for names in listed.values()
+        )
 
-    def columns_of(argument: str) -> set[Hashable]:
-        return {*listed[argument], *(c for c in group_of if group_of[c] in listed[argument])}
+        curves = options.curves if isinstance(options.curves, Mapping) else {}
+        moved = [*self.stated["steps"], *(name for name in curves if curves[name] is not None)]
+        self.kinds = dict.fromkeys(self.stated["reference"], "categorical")
+        self.kinds |= dict.fromkeys(moved, "continuous") | self.stated["kinds"]
+        # A column that is named for its effects has no role in doubt either.
+        effects = map(as_names, (options.focus, options.pairs, options.joint, options.curves))
+        asked_for = {name for given in effects for each in given for name in as_names(each)}
+        self.settled = kept | features | asked_for | self.kinds.keys()
+        # The reason for each column that is no feature.
+        self.unused = {
+            n: why for n, why in self.declared.bookkeeping.items() if n not in self.settled
+        }
+        for name in () if options.features is None else set(frame) - features:
+            is_by = isinstance(options.by, str) and name == options.by
+            self.unused[name] = (
+                "it gives the subgroups" if is_by else "not among the listed features"
+            )
+        self.unused |= dict.fromkeys(excluded, "excluded on request") | options.roles
+        self.unused |= dict.fromkeys(
+            STACK_COLUMNS if COPY in frame else (), "numbers the imputations"
+        )
 
-    curves = options.curves if isinstance(options.curves, Mapping) else {}
-    quantities = [*stated["steps"], *(name for name in curves if curves[name] is not None)]
-    kinds = dict.fromkeys((n for n in stated["reference"] if n in frame.columns), "categorical")
-    kinds |= dict.fromkeys(quantities, "continuous") | stated["kinds"]
-    wanted = columns_of("keep") | columns_of("features") | kinds.keys()
-    declared = options.declared or Declared()
-    unused = {name: why for name, why in declared.bookkeeping.items() if name not in wanted}
-    if options.features is not None:
-        by = [options.by] if isinstance(options.by, str) else []
-        others = set(frame.columns) - columns_of("features")
-        unused = dict.fromkeys(others, "not among the listed features")
-        unused |= {name: "it gives the subgroups" for name in others if name in by}
-    unused |= dict.fromkeys(columns_of("exclude"), "excluded on request") | options.roles
-    if COPY in frame.columns:
-        unused |= dict.fromkeys(STACK_COLUMNS, "numbers the imputations")
-    literal = {name for name, kind in stated["kinds"].items() if kind == "continuous"}
-    effects = (options.focus, options.pairs, options.joint, options.curves)
-    wanted_effects = [each for given in effects for each in as_names(given)]
-    return Choices(
-        declared=declared,
-        kinds=kinds,
-        literal=literal,
-        missing={name: as_names(values) for name, values in missing.items()},
-        unused=unused,
-        settled=wanted,
-        grouped=set(group_of),
-        asked_for={name for each in wanted_effects for name in as_names(each)},
-        clustered=options.cluster is not None,
-        weighted=options.weights is not None,
-        positive=options.positive,
-        family=options.family or ("continuous" if outcome in literal else None),
-        horizon=options.horizon,
-        timed=options.time is not None,
-    )
+    def read(self, values: pd.Series, kind: str | None = None) -> Column:
+        missing = [*self.missing.get(None, ()), *self.missing.get(values.name, ())]
+        return read_column(values, kind or self.kinds.get(values.name), missing, self.declared)
+
+    def read_all(self, frame: pd.DataFrame) -> dict[Hashable, Column]:
+        """One column can show another that a word stands for missing."""
+        columns = {name: self.read(values) for name, values in frame.items()}
+        markers = self.declared.markers.union(*(column.markers for column in columns.values()))
+        for column in columns.values():
+            column.blank_words(markers)
+        return columns
+
+    def read_outcome(self, values: pd.Series) -> Outcome:
+        options, is_measured = self.options, self.stated["kinds"].get(values.name) == "continuous"
+        kind = options.family or ("continuous" if is_measured else None)
+        column = self.read(values, "continuous" if kind in QUANTITIES else None)
+        if column.is_date:
+            raise InputError(
+                f"The outcome {values.name!r} holds dates, not classes or measurements."
+            )
+        column.blank_words(MARKERS)
+        outcome = Outcome(column, options.positive, kind, options.horizon, options.time is not None)
+        if len(column.levels) > 2 and isinstance(column.levels[0], str):
+            rows, named = column.values.value_counts(), as_names(outcome.positive)
+            shown = [
+                c if rows[c] >= FEW_ROWS or c in named else levels.OTHER for c in column.levels
+            ]
+            column.relabel(shown, sorted(shown, key=levels.OTHER.__eq__))
+            column.blank_words({levels.OTHER} & set(self.missing.get(values.name, ())))
+        return outcome
+
+    def settle(self, column: Column, least: int) -> None:
+        """Take the readings that are right whatever the doubtful cells mean."""
+        kind = self.kinds.get(column.name)
+        if not column.has_levels and (
+            kind == "categorical" or (not kind and levels.holds_codes(column, least))
+        ):
+            levels.numbers_as_levels(column, least)
+        if column.has_levels:
+            levels.pool_rare_levels(column, least)
+        elif self.stated["kinds"].get(column.name) != "continuous":
+            for value in doubtful_values(*column.tally):
+                shown = label_text(value) if value == 0 or is_code(value) else "far-off values"
+                column.blank(column.numbers() == value, shown, apart=True)
+        if column.name not in self.grouped:
+            levels.fill_blanks_beside_tick(column, least)

@@ -1,32 +1,41 @@
 """The command's options as the library's arguments, with names matched to the file's own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from pdpe_r.data.cells import read_number, tidy
+import pandas as pd
+
+from pdpe_r.analysis.usable_rows import MIN_ROWS
+from pdpe_r.data.cells import name_key, read_number, tidy
+from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
-from pdpe_r.files.table import FileTable, find_column
+from pdpe_r.files.formats import read_table
+from pdpe_r.files.source import File
 
 PASSED_ON = ("seed", "scale", "adjust", "alpha", "jobs", "scheduler", "engine", "refits")
 DESIGN = ("family", "complete_rows", "imputations")
 
 
-@dataclass(frozen=True)
-class Request:
-    target: str
+class Request(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series
     arguments: dict[str, Any]
     # The words after a step's size and after the horizon, such as "years".
     units: dict[str, str]
     time_unit: str | None
 
 
-def read_request(given: Mapping[str, Any], table: FileTable) -> Request:
-    names = list(table.frame.columns)
-    target = find_column(names, given["target"], "--target")
-    arguments = {name: given[name] for name in PASSED_ON + DESIGN} | {"declared": table.declared}
+def read_request(path: Path, given: Mapping[str, Any]) -> Request:
+    file = File(path, *(given[n] for n in ("target", "sheet", "separator", "decimal", "encoding")))
+    names = list(frame := read_table(file))
+    if len(frame) < MIN_ROWS:
+        raise InputError(f"{path.name} has {len(frame)} row(s) of data; {MIN_ROWS} are the least.")
+    target = _find(names, given["target"], "--target")
+    arguments = {name: given[name] for name in PASSED_ON + DESIGN} | {"declared": file.declared}
     for role in ("by", "cluster", "weights", "time"):
-        arguments[role] = given[role] and find_column(names, given[role], f"--{role}")
+        arguments[role] = given[role] and _find(names, given[role], f"--{role}")
         if arguments[role] == target:
             raise InputError(f"The target {target!r} cannot also be the column for --{role}.")
     for key in ("exclude", "keep", "features", "focus"):
@@ -39,32 +48,41 @@ def read_request(given: Mapping[str, Any], table: FileTable) -> Request:
     arguments["steps"] = {name: size for name, (size, _) in steps.items()}
     horizon = given["horizon"]
     arguments["horizon"], time_unit = _amount(horizon, "--horizon") if horizon else (None, None)
-    pairs = [tuple(find_column(names, name, "--pair") for name in pair) for pair in given["pair"]]
+    pairs = [tuple(_find(names, name, "--pair") for name in pair) for pair in given["pair"]]
     arguments["pairs"] = None if given["no_pairs"] else pairs or "all"
     derived = dict(_assignments(names, given["derived"], "--derived"))
     arguments["derived"] = derived or ({} if given["no_derived"] else None)
     arguments["missing"] = _missing(names, given["missing"])
     arguments["curves"] = _curves(names, given["curve"]) or None
     # A class may hold a comma itself.
-    classes = {tidy(cell).casefold() for cell in table.frame[target].unique()[:1000]}
-    classes |= {text.casefold() for text in table.declared.value_labels.get(target, {}).values()}
+    classes = {tidy(cell).casefold() for cell in frame[target].unique()[:1000]}
+    classes |= {text.casefold() for text in file.declared.value_labels.get(target, {}).values()}
     positive = [
         part
         for text in given["positive"]
         for part in ([text] if text.casefold() in classes else text.split(","))
     ]
     arguments["positive"] = positive[0] if len(positive) == 1 else positive or None
-    return Request(
-        target, arguments, {name: unit for name, (_, unit) in steps.items() if unit}, time_unit
-    )
+    units = {name: unit for name, (_, unit) in steps.items() if unit}
+    return Request(frame.drop(columns=target), frame[target], arguments, units, time_unit)
+
+
+def _find(names: Sequence[str], wanted: str, option: str) -> str:
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    if tidy(wanted) in names or len(alike) == 1:
+        return tidy(wanted) if tidy(wanted) in names else alike[0]
+    close = alike or get_close_matches(wanted, names, 1)
+    hint = f"Did you mean {quoted(close)}?" if close else f"Its columns are {quoted(names, 15)}."
+    hint += " If accents look wrong, name the --encoding." * (not "".join(names).isascii())
+    raise InputError(f"{option} names {wanted!r}, but the file has no such column. {hint}")
 
 
 def _names(names: Sequence[str], text: str, option: str) -> list[str]:
     """One name, which may hold commas, or several joined by commas."""
     try:
-        return [find_column(names, text, option)]
+        return [_find(names, text, option)]
     except InputError:
-        return [find_column(names, name, option) for name in text.split(",")]
+        return [_find(names, name, option) for name in text.split(",")]
 
 
 def _assignments(names: Sequence[str], texts: Sequence[str], option: str) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,13 +13,10 @@ from pdpe_r.adapters.learner import can_refit
 from pdpe_r.adapters.stand_ins import StandIns
 from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.stages import two_stage
-from pdpe_r.cli.arguments import Request, read_request
+from pdpe_r.cli.arguments import read_request
 from pdpe_r.cli.model_table import as_trained
 from pdpe_r.data.labels import printable
-from pdpe_r.data.policy import MIN_ROWS
 from pdpe_r.errors import InputError, PdpeError
-from pdpe_r.files.formats import read_table
-from pdpe_r.files.table import FileOptions
 from pdpe_r.inference.smooth_regression import load_model
 from pdpe_r.networks.engines import choose_engine
 from pdpe_r.networks.ensemble import NetworkEnsemble
@@ -57,8 +54,7 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> "Report":
     path = given["file"]
     model = _load_model(given["model"]) if given["model"] else None
     _check_needs(given, model)
-    X, y, request = _read(path, given)
-    arguments = request.arguments
+    X, y, arguments, units, time_unit = read_request(path, given)
     if model is None:
         learner = NetworkEnsemble(seed=given["seed"]) if given["learner"] == "networks" else None
         result = two_stage(X, y, model=learner, **arguments)
@@ -68,8 +64,8 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> "Report":
         known = as_trained(model, X, y, Options(**arguments))
         X, y, arguments = known.X, known.y, arguments | known.arguments
         if given["train"]:
-            train_X, train_y, train = _read(given["train"], given)
-            fitted_to = as_trained(model, train_X, train_y, Options(**train.arguments))
+            train = read_request(given["train"], given)
+            fitted_to = as_trained(model, train.X, train.y, Options(**train.arguments))
             arguments["train"] = fitted_to.X, fitted_to.y
         arguments["refits"] *= can_refit(model)
         result = two_stage(X, y, model=model, **arguments)
@@ -99,20 +95,12 @@ def _analyse(given: Mapping[str, Any], command: str, folder: Path) -> "Report":
         result,
         folder,
         **{name: given[name] for name in ("word", "latex", "figures", "rows")},
-        units=request.units,
-        time_unit=request.time_unit,
+        units=units,
+        time_unit=time_unit,
         source=Source(path.name, digest, command),
         comparison=comparison,
         verification=verification,
     )
-
-
-def _read(path: Path, given: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.Series, Request]:
-    table = read_table(path, FileOptions(**{f.name: given[f.name] for f in fields(FileOptions)}))
-    if (rows := len(table.frame)) < MIN_ROWS:
-        raise InputError(f"{path.name} has {rows} row(s) of data; {MIN_ROWS} are the least.")
-    request = read_request(given, table)
-    return table.frame.drop(columns=request.target), table.frame[request.target], request
 
 
 def _compare(

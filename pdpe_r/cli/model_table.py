@@ -2,33 +2,34 @@
 
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from copy import copy, deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pdpe_r.adapters.columns import trained_names
 from pdpe_r.adapters.dispatch import as_predictor
 from pdpe_r.adapters.stand_ins import StandIns
+from pdpe_r.analysis.choosing import Choices
 from pdpe_r.analysis.options import Options
-from pdpe_r.analysis.preparing import UsableRows
-from pdpe_r.data import policy, roles
+from pdpe_r.analysis.usable_rows import UsableRows
+from pdpe_r.data import roles
 from pdpe_r.data.account import Account
 from pdpe_r.data.cells import MARKERS
-from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
 from pdpe_r.data.features import as_names
 from pdpe_r.data.frames import plain
-from pdpe_r.data.labels import conventional_positive, label_text
+from pdpe_r.data.labels import label_text
 from pdpe_r.data.limits import fewest_rows
-from pdpe_r.data.outcome import positive_class
+from pdpe_r.data.outcome import Outcome
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError
 from pdpe_r.networks.table_estimator import TableEstimator
 
 
-@dataclass(frozen=True)
-class ModelTable:
+class ModelTable(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
     # The arguments that differ from the user's, since they name rows or levels, or are spent.
@@ -37,33 +38,24 @@ class ModelTable:
 
 
 def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Options) -> ModelTable:
-    table = UsableRows(frame, labels, options)
+    table, is_ours = UsableRows(frame, labels, options), isinstance(model, TableEstimator)
     choices, account = table.choices, table.account
     if hasattr(model, "n_features_in_") and not trained_names(model):  # It goes by position.
         frame = frame.drop(columns=list(choices.unused), errors="ignore")
     forms = _forms(table.take(frame), choices)
-    outcome = table.outcome.take(table.rows)
-    predictor, positive, as_codes = _predictor(model, forms, outcome, choices)
-    used = [name for name in frame if name in (predictor.columns or frame.columns)]
-
-    is_ours = isinstance(model, TableEstimator)
-    known = dict(predictor.levels)
+    X = pd.DataFrame({name: _typed(each[0], False) for name, each in forms.items()})
+    predictor, positive, codes = _predictor(model, X, table.outcome.of_rows(table.rows))
+    used, known = [n for n in frame if n in (predictor.columns or frame)], dict(predictor.levels)
     if is_ours:
         known = {c.name: c.baseline + c.levels for c in model.encoding_.columns if c.levels}
-    columns = {
-        n: max(forms[n][:: -1 if is_ours else 1], key=lambda c: _fit(c, known[n]))
-        if n in known
-        else forms[n][0]
-        for n in used
-    }
     # An unused column may be the source of several inputs, as age is of its spline.
-    every = {name: each[0] for name, each in forms.items()} | columns
-    X = pd.DataFrame(
-        {n: _typed(c, is_ours or frame[n].dtype == "category") for n, c in every.items()}
-    )
-    for name in used if is_ours else ():
-        settled = forms[name][-1]
-        if name not in known and settled.apart.any() and not settled.has_levels:
+    columns = {name: each[0] for name, each in forms.items()}
+    for name in known.keys() & set(used):
+        columns[name] = max(forms[name][:: -1 if is_ours else 1], key=partial(_fit, known[name]))
+    for name, column in columns.items():
+        X[name] = _typed(column, is_ours or frame[name].dtype == "category")
+    for name in set(used) - known.keys() if is_ours else ():
+        if (settled := forms[name][-1]).apart.any() and not settled.has_levels:
             filled = StandIns().table(settled.values.to_frame())[name]
             # Where values were set apart for its fit, our regression takes gaps, and a network
             # is centred on their stand-ins.
@@ -71,82 +63,58 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
                 columns[name], X[name] = settled, settled.values
             elif _off_centre(model, filled) < _off_centre(model, X[name]):
                 columns[name], X[name] = settled, filled
-    gaps = {name: X[name].isna().to_numpy() for name in used if X[name].hasnans}
-    refused = {
-        n: rows
-        for n, rows in gaps.items()
-        if options.complete_rows or not _takes_gaps(predictor, X, n)
-    }
-    table.rows = policy.rows_with_values(refused, table.rows, account)
+    gappy = [name for name in used if X[name].hasnans]
+    refused = [n for n in gappy if options.complete_rows or not _takes_gaps(predictor, X, n)]
+    table.drop({name: X[name].isna().to_numpy() for name in refused})
 
-    policy.record(columns, account)
+    account.record(*(columns[name] for name in used))
     account.left_out = {n: "not used by the model" for n in table.frame if n not in used}
-    y = table.outcome.take(table.rows).values
     private = [n for n in used if n not in choices.settled and roles.names_rows(forms[n][1])]
+    reference = choices.stated["reference"]
     arguments = {
         **table.grouping(options.by),
         # These have done their work on the table.
         **{"features": None, "keep": (), "missing": None, "complete_rows": False},
         "positive": positive,
         "exclude": [name for name in used if name in (*choices.unused, *private)],
-        "kinds": {name: kind for name, kind in (options.kinds or {}).items() if name in used},
-        "reference": {
-            n: columns[n].level(to) if n in used else to
-            for n, to in (options.reference or {}).items()
-        },
+        "kinds": {name: kind for name, kind in choices.stated["kinds"].items() if name in used},
+        "reference": {n: columns[n].level(to) if n in used else to for n, to in reference.items()},
     }
-    y = y.astype(object).map(outcome.codes) if as_codes else y
+    y = table.outcome.of_rows(table.rows).column.values
+    y = y.astype(object).map(codes) if codes else y
     return ModelTable(X.loc[y.index], y, arguments, account)
 
 
 def _forms(frame: pd.DataFrame, choices: Choices) -> dict[Hashable, list[Column]]:
-    """Each column with its codes, with its labels, as typed, and as the policy would fit it."""
-    without_labels = replace(choices, declared=replace(choices.declared, value_labels={}))
-    codes, labelled = without_labels.read_all(frame), choices.read_all(frame)
-    forms = {}
-    for name, column in labelled.items():
-        gappy, settled = (replace(column, readings=column.readings.copy()) for _ in range(2))
+    """Each column with its codes, with its labels, with gaps, as typed, and as we would fit it."""
+    without_labels = copy(choices)
+    without_labels.declared = replace(choices.declared, value_labels={})
+    codes, forms = without_labels.read_all(frame), {}
+    for name, column in choices.read_all(frame).items():
+        gappy, settled = deepcopy(column), deepcopy(column)
         if not column.is_date:
             gappy.blank_words(MARKERS)
-            policy.settle(settled, choices, fewest_rows(len(frame)))
-        forms[name] = [
-            codes[name],
-            column,
-            gappy,
-            Column(frame[name].mask(frame[name] == "")),
-            settled,
-        ]
+            choices.settle(settled, fewest_rows(len(frame)))
+        typed = Column(frame[name].mask(frame[name] == ""))
+        forms[name] = [codes[name], column, gappy, typed, settled]
     return forms
 
 
-def _predictor(
-    model: Any, forms: dict[Hashable, list[Column]], outcome: Column, choices: Choices
-) -> tuple[Predictor, Any, bool]:
-    """The model, its positive class, and whether it knows a labelled outcome by its codes."""
-    label = positive_class(outcome, choices.positive)
-    if label is None and outcome.codes:
-        label = conventional_positive(list(outcome.codes))
-    classes = getattr(model, "classes_", None)
-    knows_labels = classes is not None and _fit(outcome, classes) > 0
-    X = pd.DataFrame({name: _typed(each[0], False) for name, each in forms.items()})
-    if outcome.codes and not knows_labels:
-        code = [outcome.codes.get(each, each) for each in as_names(label)]
-        positive: Any = code[0] if len(code) == 1 else code or None
+def _predictor(model: Any, X: pd.DataFrame, outcome: Outcome) -> tuple[Predictor, Any, Any]:
+    """The model, its positive class, and the codes of a labelled outcome if it knows only those."""
+    label, codes = outcome.positive, outcome.column.codes
+    if codes and _fit(getattr(model, "classes_", ()), outcome.column) <= 0:
+        named = [codes.get(each, each) for each in as_names(label)]
+        code: Any = named[0] if len(named) == 1 else named or None
         with suppress(InputError):
-            return (
-                as_predictor(model, X, positive=positive, horizon=choices.horizon),
-                positive,
-                True,
-            )
-    return as_predictor(model, X, positive=label, horizon=choices.horizon), label, False
+            return as_predictor(model, X, positive=code, horizon=outcome.horizon), code, codes
+    return as_predictor(model, X, positive=label, horizon=outcome.horizon), label, None
 
 
-def _fit(column: Column, known: Iterable[Any]) -> int:
+def _fit(known: Iterable[Any], column: Column) -> int:
     """The rows whose level the model knows, less those whose level it does not."""
     texts, counts = {label_text(plain(level)) for level in known}, column.values.value_counts()
-    return sum(
-        count if label_text(plain(level)) in texts else -count for level, count in counts.items()
-    )
+    return sum(n if label_text(plain(level)) in texts else -n for level, n in counts.items())
 
 
 def _typed(column: Column, as_categories: bool) -> pd.Series:

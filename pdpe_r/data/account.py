@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from pdpe_r.data.columns import Column
 from pdpe_r.data.frames import quoted
 
 
@@ -25,13 +26,16 @@ class Account:
     notes: list[str] = field(default_factory=list)
     # Display names.
     labels: dict[Hashable, str] = field(default_factory=dict)
+    # Columns that are no features, but serve as the weights, the cluster or the time.
+    roles: set[Hashable] = field(default_factory=set)
     readings: list[Reading] = field(default_factory=list)
     # The reason for each column, and the number of rows for each reason.
     left_out: dict[Hashable, str] = field(default_factory=dict)
     rows_left_out: dict[str, int] = field(default_factory=dict)
     missing: dict[Hashable, int] = field(default_factory=dict)
-    # Columns that are no features, but serve as the weights, the cluster or the time.
-    roles: set[Hashable] = field(default_factory=set)
+
+    def record(self, *columns: Column) -> None:
+        self.readings += [Reading(c.name, *each) for c in columns for each in (+c.readings).items()]
 
     def label(self, name: Hashable) -> str:
         return self.labels.get(name, str(name))

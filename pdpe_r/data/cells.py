@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 import pandas as pd
 
@@ -66,6 +67,11 @@ def spelling_key(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
+def name_key(name: object) -> str:
+    """Equal for "Blood Pressure", "blood_pressure" and "BloodPressure"."""
+    return re.sub(r"[\s_.]", "", spelling_key(tidy(name)))
+
+
 def read_number(text: str, decimal: str) -> float | None:
     """The number that `text` spells with this decimal mark, thousands separators allowed."""
     text = text if text.isascii() else text.translate(_SIGNS)
@@ -99,18 +105,6 @@ def lists_choices(texts: Collection[str]) -> bool:
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark that most of a column proves: "12,5" proves a comma, and "1,234" nothing."""
-    votes = []
-    for text in texts:
-        if not text.isdigit():
-            marks = [mark for mark in ".," if read_number(text, mark) is not None]
-            votes += marks if len(marks) == 1 else []
-            if len(votes) == 7:
-                break
+    fitting = ([m for m in ".," if _NUMBER[m].fullmatch(t)] for t in texts)
+    votes = list(islice((marks[0] for marks in fitting if len(marks) == 1), 7))
     return max(".,", key=votes.count) if votes else None
-
-
-def shown_marks(columns: Iterable[Iterable[str]]) -> set[str]:
-    """The decimal marks that a table's columns of numbers prove."""
-    filled = ({text for text in column if text[-1:].isdigit()} for column in columns)
-    marks = (decimal_mark(sorted(texts)) for texts in filled if not lists_choices(texts))
-    return set(filter(None, marks))

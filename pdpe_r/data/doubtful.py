@@ -9,8 +9,8 @@ import numpy as np
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.screening import are_rounded
 
-# What questionnaires use for no answer: 8, 77, 98, 999.9, -9 and their like.
-CODE = re.compile(r"-?(([789])\2*(\.9+)?|9+[5-8])|-1")
+# What questionnaires use for no answer: 8, 77, 90, 98, 999.9, -9 and their like.
+CODE = re.compile(r"-?(([789])\2*(\.9+)?|9+[5-8])|-1|[89]0")
 NO_ANSWER = re.compile(
     r"(?i)\b(not (asked|appl|avail|ans|asc|done|known|meas|rec|stated|sure)|no (answer|response)"
     r"|(dk|na|n/a|nk|iap)\b|do?n.?t know|unknown|refus|declin|missing|inapplicable|skip)"

@@ -8,17 +8,16 @@ import pandas as pd
 
 from pdpe_r.arrays import Floats
 from pdpe_r.data.cells import FEW_VALUES
-from pdpe_r.data.choices import Choices
 from pdpe_r.data.columns import Column
 from pdpe_r.data.levels import MANY_LEVELS
-from pdpe_r.data.outcome import for_horizon, possible_events
+from pdpe_r.data.outcome import Outcome
 from pdpe_r.data.questions import Question, in_or_out
-from pdpe_r.data.roles import ENOUGH_ROWS, ROWS_JUDGED
+from pdpe_r.data.roles import ROWS_JUDGED
 from pdpe_r.data.screening import are_rounded, are_whole
 from pdpe_r.runtime.dialect import option
 
 FOLLOW_UP_NAME = re.compile(
-    r"(?i)\W*([a-z]_?)?time\W*(days|weeks|months|years)?\W*|t?stop|.*follow.?up.*"
+    r"(?i)\W*([a-z]_?)?time\W*(days|weeks|months|years|2)?\W*|t?stop|.*follow.?up.*"
     r"|(time|days|weeks|months|years).?to.?(event|death|relapse|recurrence|progression).*"
     r"|(fu|os|[pdre]fs|surv|survival).?(time|days|weeks|months|years).*"
 )
@@ -26,21 +25,20 @@ TIME_NAME = re.compile(
     r"(?i)^(?!.*(educ|school|(\b|_)age|pack))"
     r"(.*(time|day|week|month|year|yrs|surv|dur)|t[\W_\d]|t$|fu|os|[pdre]fs)"
 )
-EVENT_NAME = re.compile(r"(?i).*(status|event)|fustat|cens.*|cnsr|dea(d|th)|died")
+EVENT_NAME = re.compile(r"(?i).*(stat(us)?|event)|cens.*|cnsr|dea(d|th)|died|recurrence|relapse")
 
 
 def doubts_beside_outcome(
-    columns: Mapping[Hashable, Column], outcome: Column, time: Column | None, choices: Choices
+    columns: Mapping[Hashable, Column], outcome: Outcome, time: Column | None
 ) -> Iterator[Question]:
-    classes = possible_events(outcome, choices)
-    for events in classes:
-        parts = (np.flatnonzero(events), np.flatnonzero(~events))
-        rows = np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
+    binary = [name for name, column in columns.items() if len(column.tally[0]) == 2]
+    for events in (classes := outcome.possible_events()):
+        rows = _some_of_each(events)
         numbers = {name: column.numbers(rows) for name, column in columns.items()}
-        times = None if time is None else time.numbers(rows)
-        for name in _follow_ups(columns, numbers, events[rows], times):
+        ends = _follow_ups(columns, numbers, events[rows], time.numbers(rows) if time else None)
+        for name in ends:
             answers = in_or_out(name, time=None)
-            if not choices.timed and (more := for_horizon(outcome, choices)) is not None:
+            if (more := outcome.for_horizon()) is not None:
                 horizon = float(f"{np.nanmedian(numbers[name]):.1g}") or 1
                 more |= {"time": name, "horizon": int(horizon) if horizon >= 1 else horizon}
                 answers = {"Give risks by a horizon of your choice": more, **answers}
@@ -49,13 +47,31 @@ def doubts_beside_outcome(
             is_few = len(column.tally[0]) <= min(MANY_LEVELS, len(rows) / 10)
             if _gives_away(numbers[name], events[rows], is_few):
                 yield Question(name, "gives the outcome away.", in_or_out(name))
-    if not classes and FOLLOW_UP_NAME.fullmatch(str(outcome.values.name)):
-        for name in filter(lambda name: EVENT_NAME.fullmatch(str(name)), columns):
+        # A second follow-up time has an event of its own, which also comes after the start.
+        for name in binary if len(ends) + (time is not None) > 1 else ():
+            shorter = (
+                _shorter_with_event(numbers[end], numbers[name] == np.nanmax(numbers[name]))
+                for end in ends
+            )
+            if EVENT_NAME.fullmatch(str(name)) or any(c > 0.8 and z > 5 for c, z in shorter):
+                yield Question(name, "may be another event during follow-up.", in_or_out(name))
+    for name in () if classes else binary:
+        high = columns[name].numbers() == columns[name].tally[0][1]
+        rows = _some_of_each(high)
+        rows = rows[~np.isnan(columns[name].numbers(rows))]
+        if _gives_away(outcome.column.numbers(rows), high[rows], False):
+            yield Question(name, "gives the outcome away.", in_or_out(name))
+        elif EVENT_NAME.fullmatch(str(name)) and FOLLOW_UP_NAME.fullmatch(str(outcome.column.name)):
             text = (
                 "may say which times are censored. If so, make it the outcome, with "
-                f"{option('time', outcome.values.name)} and {option('horizon')}. Otherwise:"
+                f"{option('time', outcome.column.name)} and {option('horizon')}. Otherwise:"
             )
             yield Question(name, text, in_or_out(name))
+
+
+def _some_of_each(events: np.ndarray) -> np.ndarray:
+    parts = (np.flatnonzero(events), np.flatnonzero(~events))
+    return np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
 
 
 def _follow_ups(
@@ -81,7 +97,7 @@ def _follow_ups(
 
 def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> float:
     """Above 0 if it may be follow-up, which events cut short. A telling name needs less of that."""
-    name, values = str(column.values.name), column.tally[0]
+    name, values = str(column.name), column.tally[0]
     if not 0 <= values[0] < values[-1] / 4:
         return 0
     chance, z = _shorter_with_event(numbers, events)
@@ -89,7 +105,7 @@ def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> floa
         return 2 + (name.lower() in ("time", "futime")) + chance
     if TIME_NAME.search(name) and (z > 3 or chance < 0.2):
         return 1 + chance
-    if len(values) <= ENOUGH_ROWS or z < 4 or values[0] > np.nanmedian(numbers) / 10:
+    if len(values) <= 30 or z < 4 or values[0] > np.nanmedian(numbers) / 10:
         return 0
     # Events come early and thin out, while censoring spreads the other rows up to the study's end.
     if _skewness(numbers[events]) < 1 or _skewness(numbers[~events]) > 0.75:
@@ -101,17 +117,21 @@ def _follow_up_sign(column: Column, numbers: Floats, events: np.ndarray) -> floa
 
 def _gives_away(values: Floats, events: np.ndarray, is_few: bool) -> bool:
     """Whether a cut, the levels or the gaps tell the rarer class with next to no error."""
-    events = events if 2 * events.sum() <= len(events) else ~events
-    total, known = events.sum(), ~np.isnan(values)
-    groups = np.unique(values, return_inverse=True)[1] if is_few else known
-    hits, rows = np.bincount(groups.astype(int), events), np.bincount(groups.astype(int))
+    known = ~np.isnan(values)
+    groups = np.unique(values, return_inverse=True)[1] if is_few else known.astype(int)
+    hits, rows = np.bincount(groups, events), np.bincount(groups)
+    # One kind of the event, such as a cause of death, never comes without it.
+    is_kind = len(rows) == 2 and events.mean() ** hits[hits == rows].sum() < 1e-9
+    if 2 * events.sum() > len(events):
+        events, hits = ~events, rows - hits
+    total = events.sum()
     only_events = hits[hits == rows].max(initial=0) >= max(30, total / 2)
-    if total < 5 or only_events or np.minimum(hits, rows - hits).sum() <= total / 100:
+    if total < 5 or is_kind or only_events or np.minimum(hits, rows - hits).sum() <= total / 100:
         return bool(total >= 5)
     order = np.argsort(values)[: known.sum()]
     below = np.cumsum(np.where(events[order], 1, -1))
     cuts = below[:-1][np.diff(values[order]) > 0]
-    return len(cuts) > 0 and total - max(cuts.max(), below[-1] - cuts.min()) <= total / 100
+    return len(cuts) > 0 and total - max(cuts.max(), below[-1] - cuts.min()) <= total / 50
 
 
 def _shorter_with_event(values: Floats, events: np.ndarray) -> tuple[float, float]:

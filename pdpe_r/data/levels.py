@@ -1,7 +1,6 @@
 """Which columns hold levels, their order, and those too rare to analyse or to show."""
 
 import re
-from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,8 @@ from pdpe_r.data.screening import are_whole
 OTHER, BLANK = "(other)", "(blank)"
 MANY_LEVELS = 50
 CODE_NAME = re.compile(
-    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|region|zip|icd\d*)$|code$"
+    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|practice|cluster|region"
+    r"|district|county|country|state|birthplace|zip|icd\d*|cause)$|code$"
 )
 SCALE = (
     "-|none|no|never|absent|neg|negative|nil|strongly disagree",
@@ -38,86 +38,59 @@ def holds_codes(column: Column, least: int) -> bool:
     values, counts = column.tally
     if not 2 < len(values) <= MANY_LEVELS or counts[counts >= least].sum() < 0.8 * counts.sum():
         return False
-    if CODE_NAME.search(str(column.values.name)):
-        return True
-    if len(values) <= FEW_VALUES:
-        # A longer count or score that thins out is a quantity.
-        thin = (counts < least).sum() + (values[0] == 0)
-        return not (
-            len(values) > 7 and thin > 1 and np.median(np.diff(values)) == np.diff(values).min()
-        )
+    steps, thin = np.diff(values), (counts < least).sum() + (values[0] == 0)
+    # A longer count or score that thins out is a quantity.
+    thins_out = len(values) > 7 and thin > 1 and np.median(steps) == steps.min()
     # Postcodes and diagnoses lie scattered, where measurements fill their range.
-    return bool(counts.min() >= least and np.ptp(values) > 50 * len(values) * np.diff(values).min())
-
-
-def _is_run(values: np.ndarray) -> bool:
-    """Whether the values follow in even steps, as those of a count or a score do."""
-    return len(values) <= FEW_VALUES and np.diff(values).max() <= 3 * np.diff(values).min()
+    is_scattered = counts.min() >= least and np.ptp(values) > 50 * len(values) * steps.min()
+    is_named = CODE_NAME.search(str(column.name))
+    return bool(is_named or (is_scattered if len(values) > FEW_VALUES else not thins_out))
 
 
 def numbers_as_levels(column: Column, least: int) -> None:
-    """The thin ends of a count or score join their neighbours. Other rare values are set apart."""
+    """The thin end of a count or score joins the value before it."""
     values, counts = column.tally
-    if len(values) > 2 and counts.min() < least and are_whole(values) and _is_run(values):
-        low, high = _inner_end(values, counts, least), _inner_end(values[::-1], counts[::-1], least)
-        if low < high:
-            ends = {low: f"≤{low:g}"} if low > values[0] else {}
-            column.level_names = ends | ({high: f"{high:g}+"} if high < values[-1] else {})
-            outside = (values < low) | (values > high)
-            column.readings["rare end values joined to the next"] = int(counts[outside].sum())
-            column.update(column.values.clip(low, high))
-    values, counts = column.tally
-    column.blank(np.isin(column.numbers(), values[counts < least]), "rare values", apart=True)
-    positions = np.where(column.values.isna(), -1, column.tally[0].searchsorted(column.numbers()))
-    levels = column.tally[0].astype(np.int64) if are_whole(values) else column.tally[0]
-    _recode(column, positions, levels.tolist())
-    column.readings["a few repeated numbers, read as levels"] = int(column.tally[1].sum())
-
-
-def _inner_end(values: np.ndarray, counts: np.ndarray, least: int) -> float:
-    """The value just inside the rare ones at this end, if they trail off as a count's do."""
-    rare = np.flatnonzero(((counts < least) & (counts.cumsum() < 4 * least))[: counts.argmax()])
-    at = rare[-1] + 1 if len(rare) else 0
-    return float(values[at if values.min() == 0 or 3 * counts[at] < 2 * counts.max() else 0])
+    top = values[counts >= least].max(initial=values[0])
+    is_run = 2 < len(values) <= FEW_VALUES and are_whole(values) and np.diff(values).max() <= 3
+    is_count = values[0] == 0 or 3 * counts[values == top][0] < 2 * counts.max()
+    if is_run and is_count and values[0] < top < values[-1]:
+        column.level_names = {top: f"{top:g}+"}
+        column.readings["rare end values joined to the next"] = int(counts[values > top].sum())
+        column.update(column.values.clip(upper=top))
+    levels = pd.Index(column.tally[0].astype(np.int64) if are_whole(values) else column.tally[0])
+    column.update(pd.Categorical.from_codes(levels.get_indexer(column.numbers()), levels))
+    column.ordered = True
+    column.readings["a few repeated numbers, read as levels"] = int(counts.sum())
 
 
 def pool_rare_levels(column: Column, least: int) -> None:
     """Rare levels become one, which is set apart if it is still too rare. Their text is gone."""
-    positions, counts = column.tally
-    labels = column.values.cat.categories
-    common = labels[positions[counts >= least].astype(int)].tolist()
-    levels = common if column.ordered else natural_order(common)
-    rare = int(counts[counts < least].sum())
-    old = column.values.array.codes
-    new = np.append(pd.Index(levels, dtype=object).get_indexer(labels), -1)[old]
-    is_rare = (new < 0) & (old >= 0)
-    if rare >= least and OTHER not in levels and all(isinstance(level, str) for level in levels):
-        new[is_rare], levels = len(levels), [*levels, OTHER]
-        column.readings[f"rare levels pooled as {OTHER}"] = rare
+    counts = np.bincount(column.values.array.codes + 1, minlength=len(column.levels) + 1)[1:]
+    labels = [
+        level if n >= least else OTHER for level, n in zip(column.levels, counts, strict=True)
+    ]
+    common = [label for label in labels if label != OTHER]
+    order, rare = common if column.ordered else natural_order(common), counts[counts < least].sum()
+    if rare >= least and all(isinstance(level, str) for level in column.levels):
+        column.readings[f"rare levels pooled as {OTHER}"] = int(rare)
+        order = [*order, OTHER]
     elif rare:
-        column.apart |= is_rare
-        column.readings["rare levels set apart"] = rare
-    _recode(column, new, levels)
+        column.apart |= np.append(counts < least, False)[column.values.array.codes]
+        column.readings["rare levels set apart"] = int(rare)
+    column.relabel(labels, order + [OTHER] * (OTHER in column.levels))
 
 
 def fill_blanks_beside_tick(column: Column, least: int) -> None:
     """A box that is either ticked or left blank."""
     values, counts = column.tally
-    blank = np.isnan(column.numbers()) & ~column.apart
-    if len(values) != 1 or blank.sum() < least or counts[0] < least:
-        return
-    if column.has_levels and (tick := column.values.cat.categories[0]) != OTHER:
-        _recode(column, np.where(column.apart, -1, ~blank), [BLANK, label_text(tick)])
-    elif not column.has_levels and values[0] == 1:
-        column.update(column.values.astype(float).mask(blank, 0))
-    else:
-        return
-    column.readings["blanks beside a single tick, read as a level"] = int(blank.sum())
-
-
-def _recode(column: Column, positions: np.ndarray, levels: Sequence[Hashable]) -> None:
-    coded = pd.Categorical.from_codes(positions, pd.Index(levels))
-    column.update(pd.Series(coded, column.values.index, name=column.values.name))
+    is_tick = len(values) == 1 and (column.levels != [OTHER] if column.has_levels else values == 1)
+    if is_tick and min(counts[0], (blank := column.gaps).sum()) >= least:
+        column.readings["blanks beside a single tick, read as a level"] = int(blank.sum())
+        if column.has_levels:
+            levels = [BLANK, label_text(column.levels[0])]
+            column.update(pd.Categorical.from_codes(np.where(column.apart, -1, ~blank), levels))
+        else:
+            column.update(np.where(blank, 0, column.numbers()))
 
 
 def natural_order(levels: list[str]) -> list[str]:

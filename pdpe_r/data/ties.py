@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,10 @@ def find_ties(columns: Sequence[Column], grouped: Collection[Hashable]) -> dict[
     """Each tie, and whether it is a formula. A grouping of levels, such as wards' arms, is none."""
     if not 1 < len(columns) <= MOST_COMPARED:
         return {}
-    size, named = len(columns[0].values), {column.values.name: column for column in columns}
+    size, named = len(columns[0].values), {column.name: column for column in columns}
     rows = np.random.default_rng(0).choice(size, min(size, CONFIRMING_ROWS), replace=False)
     # In the table's own order, which shows the search what is merely listed arm by arm.
-    frame = pd.DataFrame({name: column.plain(np.sort(rows)) for name, column in named.items()})
+    frame = pd.DataFrame({name: _plain(column, np.sort(rows)) for name, column in named.items()})
     search = Search(frame, list(named), free=grouped)
     search.run()
     distinct = {name: len(column.tally[0]) for name, column in named.items()}
@@ -45,13 +46,23 @@ def find_ties(columns: Sequence[Column], grouped: Collection[Hashable]) -> dict[
         ties[name, source] = is_recoding or not _holds_levels(named[name])
         del distinct[name]
 
-    names = [name for name, count in distinct.items() if count > 2 and frame[name].dtype == float]
+    # Levels that agree in all but a few rows are no formula: those rows are what they tell.
+    names = [name for name in distinct if not _holds_levels(named[name])]
     numbers = frame[names].iloc[:: max(1, len(rows) // (3 * (SCREENED_ROWS + len(names))))]
     # Until none is left, since one sum can hide another.
     while sums := _rough_sums(numbers):
         ties |= {(name, *sources): True for name, sources in sums.items()}
         numbers = numbers.drop(columns=list(sums))
     return ties
+
+
+def _plain(column: Column, rows: Integers) -> Any:
+    """Words as a Categorical, and numbers as floats even where they are levels."""
+    values = column.values.array[rows]
+    if any(isinstance(level, str) for level in column.levels):
+        return values
+    numbers = np.asarray(values.astype(float)) if column.has_levels else column.numbers(rows)
+    return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA warns in arithmetic.
 
 
 def _holds_levels(column: Column) -> bool:
@@ -76,7 +87,7 @@ def _in_step(columns: Sequence[Column], rows: Integers) -> Iterator[tuple[Hashab
             values = table[[at]][:, known]
             if is_varied(values[0]) and follow(given[known], values, are_levels[[at]])[0]:
                 taken.add(at)
-                yield columns[at].values.name, column.values.name
+                yield columns[at].name, column.name
 
 
 def _follow(source: Floats, table: Floats, are_levels: np.ndarray, from_levels: bool) -> np.ndarray:

@@ -1,18 +1,16 @@
 """Excel workbooks, old and new, as their cells look on the screen."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdpe_r.data.cells import tidy
-from pdpe_r.data.declared import Declared
+from pdpe_r.data.cells import name_key, tidy
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
 from pdpe_r.files.layout import HEAD_ROWS, find_header, table_below
-from pdpe_r.files.table import FileOptions, FileTable, name_key
+from pdpe_r.files.source import File
 from pdpe_r.runtime.optional import require
 
 MERGED = re.compile(rb'mergeCell ref="([^"]+)"')
@@ -23,41 +21,37 @@ PERCENT = re.compile(r"[0#] ?%")
 Sheet = tuple[list[list[Any]], list[tuple[int, int, int]]]
 
 
-def read_excel(path: Path, options: FileOptions) -> FileTable:
-    is_old = path.read_bytes()[:2] != b"PK"
-    if is_old:
-        require("xlrd", "files")
-    with pd.ExcelFile(path, engine_kwargs={"formatting_info": True} if is_old else {}) as book:
-        name = _choose_sheet(book, options)
+def read_excel(file: File) -> pd.DataFrame:
+    is_old = file.path.read_bytes()[:2] != b"PK" and require("xlrd", "files")
+    with pd.ExcelFile(file.path, engine_kwargs={"formatting_info": True} if is_old else {}) as book:
+        name = _choose_sheet(book, file)
         rows, merged = (_old_sheet if is_old else _new_sheet)(book, name)
+    file.declared.notes.append(f"Read from the sheet {name!r}.")
     grid = pd.DataFrame(rows, dtype=object).to_numpy(copy=True)
     for top, bottom, left in merged:
         grid[top : bottom + 1, left : left + 1] = grid[top : top + 1, left : left + 1]
-    header = find_header(_texts(grid), options.target)
-    body = pd.DataFrame(grid, np.arange(1, len(grid) + 1)).iloc[header.body_start :]
-    declared = Declared([f"Read from the sheet {name!r}."], decimal=options.decimal)
-    return table_below(header, body.infer_objects(), declared)
+    names, start = find_header([list(map(tidy, row)) for row in grid[:HEAD_ROWS]], file)
+    body = pd.DataFrame(grid[start:], np.arange(start, len(grid)) + 1)
+    return table_below(names, body.infer_objects(), file)
 
 
 def _new_sheet(book: pd.ExcelFile, name: str) -> Sheet:
+    from openpyxl.utils import range_boundaries  # Slow to load, and most files are not workbooks.
+
     sheet = book.book[name]
     sheet.reset_dimensions()
     # openpyxl streams cells, but not merged ranges, nor both a formula and its value.
-    with sheet._get_source() as source:
-        xml = source.read()
+    xml = book.book._archive.read(sheet._worksheet_path)
     results = dict(FORMULA.findall(xml)) if b"<f" in xml else {}
     # Some writers store 0 for every result, and ask the spreadsheet to work them out.
-    are_stand_ins = set(results.values()) == {b"0"} and (
-        b'fullCalcOnLoad="1"' in book.book._archive.read("xl/workbook.xml")
-    )
+    is_pending = b'fullCalcOnLoad="1"' in book.book._archive.read("xl/workbook.xml")
+    are_stand_ins = is_pending and set(results.values()) == {b"0"}
     if cell := next((at for at, value in results.items() if not value or are_stand_ins), None):
         raise InputError(
             f"The formula in cell {cell.decode()} was saved without its result. Open the workbook "
             "in a spreadsheet program, and save it again."
         )
     rows = [[_shown(c.value, c.number_format) for c in row] for row in sheet.rows]
-    from openpyxl.utils import range_boundaries  # Slow to load, and most files are not workbooks.
-
     ranges = (range_boundaries(text.decode()) for text in MERGED.findall(xml))
     return rows, [(top - 1, bottom - 1, left - 1) for left, top, _, bottom in ranges]
 
@@ -79,32 +73,20 @@ def _shown(value: Any, form: str | None) -> Any:
     return None if value == "" else value
 
 
-def _choose_sheet(book: pd.ExcelFile, options: FileOptions) -> str:
-    sheets = list(map(str, book.sheet_names))
-    if options.sheet is not None and options.sheet not in sheets:
-        raise InputError(f"There is no sheet {options.sheet!r}, only {quoted(sheets)}.")
-    if options.sheet is not None or len(sheets) == 1:
-        return options.sheet or sheets[0]
-    holding = [name for name in sheets if _has_column(book, name, options.target)]
+def _choose_sheet(book: pd.ExcelFile, file: File) -> str:
+    sheets, target = list(map(str, book.sheet_names)), name_key(file.target)
+    if file.sheet is not None and file.sheet not in sheets:
+        raise InputError(f"There is no sheet {file.sheet!r}, only {quoted(sheets)}.")
+    if file.sheet is not None or len(sheets) == 1:
+        return file.sheet or sheets[0]
+    holding = [s for s in sheets if target in map(name_key, _cells(book, s, HEAD_ROWS).flat)]
     if len(holding) != 1:
         raise InputError(
             f"{len(holding) or 'None'} of the sheets {quoted(holding or sheets)} have a column "
-            f"{options.target!r}. Choose one with --sheet."
+            f"{file.target!r}. Choose one with --sheet."
         )
     return holding[0]
 
 
-def _has_column(book: pd.ExcelFile, sheet: str, name: str) -> bool:
-    try:
-        header = find_header(_texts(_cells(book, sheet, HEAD_ROWS)), name)
-    except InputError:
-        return False
-    return name_key(name) in map(name_key, header.names)
-
-
 def _cells(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> np.ndarray:
     return book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=rows).to_numpy()
-
-
-def _texts(grid: np.ndarray) -> list[list[str]]:
-    return [[tidy(cell) for cell in row] for row in grid[:HEAD_ROWS]]

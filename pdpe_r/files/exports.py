@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from itertools import count
 
-from pdpe_r.files.table import name_key
+from pdpe_r.data.cells import name_key
 
 QUALTRICS = re.compile(
     r"startdate|enddate|status|ipaddress|progress|duration\(inseconds\)|finished|recordeddate"

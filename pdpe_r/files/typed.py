@@ -1,76 +1,80 @@
 """Formats that store their columns' types: Parquet, Feather, SPSS, Stata, SAS and R's own."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdpe_r.data.declared import Declared
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
-from pdpe_r.files.table import FileOptions, FileTable, column_names
+from pdpe_r.files.source import File
 from pdpe_r.runtime.optional import require
 
-READSTAT_READERS = {
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".por": "read_por",
-    ".dta": "read_dta",
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
+R_ATTRIBUTES = ("class", "dim", "levels", "label", "labels", "na_values", "na_range")
+READSTAT_READERS = {".zsav": "read_sav", ".xpt": "read_xport"} | {
+    f".{suffix}": f"read_{suffix}" for suffix in ("sav", "por", "dta", "sas7bdat")
 }
 
 
-def read_arrow(path: Path, options: FileOptions) -> FileTable:
-    is_parquet = path.suffix.lower() in (".parquet", ".pq")
-    frame = pd.read_parquet(path) if is_parquet else pd.read_feather(path)
-    return _table(frame.reset_index(drop=not any(frame.index.names)), options)
+def read_arrow(file: File) -> pd.DataFrame:
+    is_parquet = file.path.suffix.lower() in (".parquet", ".pq")
+    frame = pd.read_parquet(file.path) if is_parquet else pd.read_feather(file.path)
+    return _flat(frame.reset_index(drop=not any(frame.index.names)), file)
 
 
-def read_statistical(path: Path, options: FileOptions) -> FileTable:
+def read_statistical(file: File) -> pd.DataFrame:
     """Values that the file declares missing arrive as missing."""
-    readstat = require("pyreadstat", "files")
-    suffix = path.suffix.lower()
-    frame, meta = getattr(readstat, READSTAT_READERS[suffix])(
-        str(path), **({"encoding": options.encoding} if options.encoding else {})
-    )
-    labels = meta.variable_value_labels
-    if suffix == ".sas7bdat":
-        # SAS keeps value labels in a catalogue beside the data.
-        catalogues = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
-        if catalogue := next(filter(Path.exists, catalogues), None):
-            formats = readstat.read_sas7bcat(str(catalogue))[1].value_labels
-            labels = {name: formats.get(key) for name, key in meta.variable_to_label.items()}
-    return _table(frame, options, labels, meta.column_names_to_labels)
+    readstat, path = require("pyreadstat", "files"), file.path
+    read = getattr(readstat, READSTAT_READERS[path.suffix.lower()])
+    frame, meta = read(str(path), **({"encoding": file.encoding} if file.encoding else {}))
+    sets = meta.value_labels
+    # SAS keeps value labels in a catalogue beside the data.
+    catalogues = (path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat"))
+    for catalogue in filter(Path.exists, catalogues if path.suffix.lower() == ".sas7bdat" else ()):
+        sets = readstat.read_sas7bcat(str(catalogue))[1].value_labels
+    file.declared.value_labels = {n: sets.get(key, {}) for n, key in meta.variable_to_label.items()}
+    file.declared.labels = meta.column_names_to_labels
+    return _flat(frame, file)
 
 
-def read_r(path: Path, options: FileOptions) -> FileTable:
+def read_r(file: File) -> pd.DataFrame:
     """Parsed without R, so that nothing in the file can run."""
     rdata = require("rdata", "files")
+
+    def bare(node: Any) -> list[Any]:
+        plain = node and rdata.conversion.convert(
+            replace(node, attributes=None), default_encoding=file.encoding or "utf-8"
+        )
+        return [] if node is None else np.ma.ravel(plain).tolist()
+
+    def attribute(node: Any, name: str) -> Any:
+        return dict(_r_objects(node and node.attributes)).get(name)
+
+    def column(name: str, node: Any) -> pd.Series:
+        own = {key: bare(attribute(node, key)) for key in R_ATTRIBUTES}
+        if node.info.type.name == "VEC" or own["dim"][1:] > [1]:
+            return pd.Series([[]], name=name)  # A list or a matrix, which `_flat` skips.
+        texts = bare(attribute(attribute(node, "labels"), "names"))
+        file.declared.value_labels[name] = dict(zip(own["labels"], texts, strict=False))
+        file.declared.labels[name] = " ".join(map(str, own["label"]))
+        return _r_values(pd.Series(bare(node), name=name), own)
+
     with warnings.catch_warnings(action="ignore"):  # One for each subclass, such as a tibble's.
-        parsed = rdata.parser.parse_file(path)
-        frames = {name: stored for name, stored in _r_objects(parsed.object) if _is_frame(stored)}
-        if not frames:
-            raise InputError(f"{path.name} holds no data frame. A fitted model goes after --model.")
-        if options.sheet not in frames and (
-            len(frames) > 1 or (options.sheet and "" not in frames)
-        ):
-            raise InputError(f"{path.name} holds {quoted(frames)}. Choose one with --sheet.")
-        stored = frames.get(options.sheet or "") or next(iter(frames.values()))
-        convert = partial(rdata.conversion.convert, default_encoding=options.encoding or "utf-8")
-        names = column_names(convert(dict(_r_objects(stored.attributes))["names"]))
-        columns = {
-            name: _r_column(column, convert)
-            for name, column in zip(names, stored.value, strict=True)
+        stored = _r_objects(rdata.parser.parse_file(file.path).object)
+        frames = {
+            name: node for name, node in stored if "data.frame" in bare(attribute(node, "class"))
         }
-    frame = pd.DataFrame({name: values for name, (values, _, _) in columns.items()})
-    labels = {name: labels for name, (_, labels, _) in columns.items()}
-    return _table(frame, options, labels, {name: text for name, (_, _, text) in columns.items()})
+        if not frames:
+            raise InputError(f"{file.path.name} holds no data frame. A model goes after --model.")
+        frame = frames.get("") or frames.get(file.sheet or (len(frames) == 1 and min(frames)) or "")
+        if frame is None:
+            raise InputError(f"{file.path.name} holds {quoted(frames)}. Choose one with --sheet.")
+        columns = list(map(column, bare(attribute(frame, "names")), frame.value))
+    return _flat(pd.concat(columns, axis=1), file)
 
 
 def _r_objects(node: Any) -> Iterator[tuple[str, Any]]:
@@ -82,63 +86,18 @@ def _r_objects(node: Any) -> Iterator[tuple[str, Any]]:
         node = node.value[1]
 
 
-def _is_frame(stored: Any) -> bool:
-    classes = dict(_r_objects(stored.attributes)).get("class")
-    return classes is not None and b"data.frame" in [each.value for each in classes.value]
+def _r_values(values: pd.Series, own: dict[str, list[Any]]) -> pd.Series:
+    if "factor" in own["class"]:
+        levels = pd.Series(own["levels"], range(1, len(own["levels"]) + 1))
+        return values.map(levels).astype(pd.CategoricalDtype(levels.dropna()))
+    if {"Date", "POSIXct", "hms"} & set(own["class"]):
+        return pd.to_datetime(values, unit="D" if "Date" in own["class"] else "s", errors="coerce")
+    values = values.mask(values.isna() | values.isin(own["na_values"]))
+    return values.mask(values.between(*own["na_range"])) if own["na_range"] else values
 
 
-def _r_column(stored: Any, convert: Any) -> tuple[pd.Series, dict[Hashable, str], str]:
-    """Its values, with haven's labels for them and for the column."""
-    attributes = dict(_r_objects(stored.attributes))
-
-    def bare(node: Any) -> list[Any]:
-        return [] if node is None else np.ma.ravel(convert(replace(node, attributes=None))).tolist()
-
-    if stored.info.type.name == "VEC" or (
-        len(bare(attributes.get("dim"))[1:]) and bare(attributes["dim"])[1] > 1
-    ):
-        return pd.Series([[]]), {}, ""  # A list or a matrix, which `_table` skips.
-    values, classes = pd.Series(bare(stored)), set(bare(attributes.get("class")))
-    if "factor" in classes:
-        levels = pd.Series(bare(attributes["levels"]))
-        values = values.map(levels.set_axis(levels.index + 1)).astype(
-            pd.CategoricalDtype(levels.dropna())
-        )
-    elif classes & {"Date", "POSIXct", "hms"}:
-        values = pd.to_datetime(values, unit="D" if "Date" in classes else "s", errors="coerce")
-    values = values.mask(values.isna() | values.isin(bare(attributes.get("na_values"))))
-    if "na_range" in attributes:
-        values = values.mask(values.between(*bare(attributes["na_range"])))
-    codes = attributes.get("labels")
-    texts = bare(dict(_r_objects(codes and codes.attributes)).get("names"))
-    return (
-        values,
-        dict(zip(bare(codes), texts, strict=False)),
-        " ".join(map(str, bare(attributes.get("label")))),
-    )
-
-
-def _holds_lists(values: pd.Series) -> bool:
-    return values.dtype == object and values.dropna().head(1).map(pd.api.types.is_list_like).any()
-
-
-def _table(
-    frame: pd.DataFrame,
-    options: FileOptions,
-    labels: Mapping[str, dict[Hashable, str] | None] | None = None,
-    descriptions: Mapping[str, str | None] | None = None,
-) -> FileTable:
-    if frame.empty:
-        raise InputError("The file has no rows of data.")
-    names = dict(zip(frame.columns, column_names(frame.columns), strict=True))
-
-    def renamed(entries: Mapping[str, Any] | None) -> dict[Hashable, Any]:
-        return {
-            names[old]: entry for old, entry in (entries or {}).items() if entry and old in names
-        }
-
-    frame = frame.rename(columns=names).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    nested = [name for name, values in frame.items() if _holds_lists(values)]
-    notes = [f"Skipped for holding lists: {quoted(nested)}."] * bool(nested)
-    declared = Declared(notes, renamed(descriptions), renamed(labels), decimal=options.decimal)
-    return FileTable(frame.drop(columns=nested), declared)
+def _flat(frame: pd.DataFrame, file: File) -> pd.DataFrame:
+    objects = frame.select_dtypes(exclude="number").items()
+    if nested := [n for n, v in objects if any(map(pd.api.types.is_list_like, v.dropna()[:1]))]:
+        file.declared.notes.append(f"Skipped for holding lists: {quoted(nested)}.")
+    return frame.drop(columns=nested).set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -7,8 +7,6 @@ from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.preparing import sample_for_fitting
 from pdpe_r.cli.arguments import read_request
 from pdpe_r.cli.explain import command
-from pdpe_r.files.formats import read_table
-from pdpe_r.files.table import FileOptions
 from pdpe_r.runtime.dialect import speaking
 
 FEATURES = ["age", "bmi", "income", "sex", "région"]
@@ -38,12 +36,9 @@ def clinic_table(rows=150):
 def load(path, *words, target="died"):
     """The sample that `pdpe-r explain` would fit, given these further words."""
     given = command.make_context("explain", [str(path), "--target", target, "--out", ".", *words])
-    reading = [given.params[name] for name in ("sheet", "separator", "decimal", "encoding")]
     with speaking("shell"):
-        table = read_table(path, FileOptions(target, *reading))
-        request = read_request(given.params, table)
-        X, y = table.frame.drop(columns=request.target), table.frame[request.target]
-        return sample_for_fitting(X, y, Options(**request.arguments))
+        request = read_request(path, given.params)
+        return sample_for_fitting(request.X, request.y, Options(**request.arguments))
 
 
 def cells(values):
