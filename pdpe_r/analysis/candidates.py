@@ -6,6 +6,7 @@ import pandas as pd
 
 from pdpe_r.analysis.choosing import Choices
 from pdpe_r.data import roles
+from pdpe_r.data.cells import FEW_VALUES
 from pdpe_r.data.columns import Column
 from pdpe_r.data.derived.variables import COMPUTED_NAME
 from pdpe_r.data.frames import quoted
@@ -13,7 +14,7 @@ from pdpe_r.data.leaks import doubts_beside_outcome
 from pdpe_r.data.levels import OTHER
 from pdpe_r.data.outcome import Outcome
 from pdpe_r.data.questions import Question, in_or_out
-from pdpe_r.data.screening import Reason
+from pdpe_r.data.screening import Reason, are_rounded
 from pdpe_r.data.ties import Tied, find_ties
 from pdpe_r.runtime.dialect import option
 
@@ -70,7 +71,10 @@ class Candidates:
                 self.questions.setdefault(question.column, question)
         # Rows are often sorted by group, which ties the group to their numbering.
         compared = [column for column in self.columns.values() if not roles.names_rows(column)]
-        measured = [] if outcome.possible_events() else [outcome.column]
+        # A simulated outcome may be free of noise on purpose. Recorded tables are rounded.
+        rounded = [are_rounded(c.tally[0]) for c in compared if len(c.tally[0]) > FEW_VALUES]
+        is_recorded = are_rounded(outcome.column.tally[0]) or 2 * sum(rounded) > len(rounded)
+        measured = [outcome.column] if is_recorded and not outcome.possible_events() else []
         for tied, is_formula in find_ties(
             [*filter(None, [time]), *measured, *compared], grouped
         ).items():
@@ -97,6 +101,9 @@ class Candidates:
                 self.sources[name] = source
                 del self.columns[name]
                 return
+        # What makes up the outcome was most likely recorded last.
+        if tied[0] != unsettled[0] or not self.columns.keys() >= set(tied):
+            unsettled = [name for name in reversed(self.columns) if name in unsettled]
         name, *rest = sorted(unsettled, key=lambda n: not COMPUTED_NAME.search(str(n).lower()))
         answers = in_or_out(name)
         if rest:

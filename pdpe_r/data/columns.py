@@ -48,6 +48,9 @@ class Column:
     @cached_property
     def tally(self) -> tuple[Floats, Integers]:
         """The distinct numbers in order, or the positions of the levels, and the rows at each."""
+        if self.has_levels:
+            counts = np.bincount(self.values.array.codes + 1)[1:]
+            return np.flatnonzero(counts).astype(float), counts[counts > 0]
         numbers = self.numbers()
         return np.unique(numbers[~np.isnan(numbers)], return_counts=True)
 

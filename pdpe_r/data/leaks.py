@@ -31,9 +31,9 @@ EVENT_NAME = re.compile(r"(?i).*(stat(us)?|event)|cens.*|cnsr|dea(d|th)|died|rec
 def doubts_beside_outcome(
     columns: Mapping[Hashable, Column], outcome: Outcome, time: Column | None
 ) -> Iterator[Question]:
-    binary = [name for name, column in columns.items() if len(column.tally[0]) == 2]
     for events in (classes := outcome.possible_events()):
-        rows = _some_of_each(events)
+        parts = (np.flatnonzero(events), np.flatnonzero(~events))
+        rows = np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
         numbers = {name: column.numbers(rows) for name, column in columns.items()}
         ends = _follow_ups(columns, numbers, events[rows], time.numbers(rows) if time else None)
         for name in ends:
@@ -47,31 +47,41 @@ def doubts_beside_outcome(
             is_few = len(column.tally[0]) <= min(MANY_LEVELS, len(rows) / 10)
             if _gives_away(numbers[name], events[rows], is_few):
                 yield Question(name, "gives the outcome away.", in_or_out(name))
-        # A second follow-up time has an event of its own, which also comes after the start.
-        for name in binary if len(ends) + (time is not None) > 1 else ():
-            shorter = (
-                _shorter_with_event(numbers[end], numbers[name] == np.nanmax(numbers[name]))
-                for end in ends
+            # A second follow-up time has an event of its own, which also comes after the start.
+            elif len(column.tally[0]) == 2 and len(ends) + bool(time) > 1:
+                is_high = numbers[name] == column.tally[0][1]
+                signs = (_shorter_with_event(numbers[end], is_high) for end in ends)
+                if EVENT_NAME.fullmatch(str(name)) or any(c > 0.8 and z > 5 for c, z in signs):
+                    yield Question(name, "may be another event during follow-up.", in_or_out(name))
+    if not classes:
+        yield from _doubts_beside_measurement(columns, outcome.column)
+
+
+def _doubts_beside_measurement(
+    columns: Mapping[Hashable, Column], outcome: Column
+) -> Iterator[Question]:
+    rows = slice(None, None, len(outcome.values) // ROWS_JUDGED + 1)
+    # A simulated outcome may be all but free of noise on purpose. A recorded one is rounded.
+    measured, is_recorded = pd.Series(outcome.numbers(rows)), are_rounded(outcome.tally[0])
+    for name, column in columns.items():
+        values, (distinct, _) = pd.Series(column.numbers(rows)).dropna(), column.tally
+        if len(distinct) == 2:
+            is_high = (values == distinct[1]).to_numpy()
+            is_copy = _gives_away(measured[values.index].to_numpy(), is_high, False)
+        else:
+            is_copy = (
+                is_recorded
+                and values.nunique() > 2
+                and abs(values.corr(measured, "spearman")) > 0.99
             )
-            if EVENT_NAME.fullmatch(str(name)) or any(c > 0.8 and z > 5 for c, z in shorter):
-                yield Question(name, "may be another event during follow-up.", in_or_out(name))
-    for name in () if classes else binary:
-        high = columns[name].numbers() == columns[name].tally[0][1]
-        rows = _some_of_each(high)
-        rows = rows[~np.isnan(columns[name].numbers(rows))]
-        if _gives_away(outcome.column.numbers(rows), high[rows], False):
+        if is_copy:
             yield Question(name, "gives the outcome away.", in_or_out(name))
-        elif EVENT_NAME.fullmatch(str(name)) and FOLLOW_UP_NAME.fullmatch(str(outcome.column.name)):
+        elif EVENT_NAME.fullmatch(str(name)) and FOLLOW_UP_NAME.fullmatch(str(outcome.name)):
             text = (
                 "may say which times are censored. If so, make it the outcome, with "
-                f"{option('time', outcome.column.name)} and {option('horizon')}. Otherwise:"
+                f"{option('time', outcome.name)} and {option('horizon')}. Otherwise:"
             )
             yield Question(name, text, in_or_out(name))
-
-
-def _some_of_each(events: np.ndarray) -> np.ndarray:
-    parts = (np.flatnonzero(events), np.flatnonzero(~events))
-    return np.concatenate([part[:: len(part) // ROWS_JUDGED + 1] for part in parts])
 
 
 def _follow_ups(

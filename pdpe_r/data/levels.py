@@ -13,8 +13,8 @@ from pdpe_r.data.screening import are_whole
 OTHER, BLANK = "(other)", "(blank)"
 MANY_LEVELS = 50
 CODE_NAME = re.compile(
-    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|practice|cluster|region"
-    r"|district|county|country|state|birthplace|zip|icd\d*|cause)$|code$"
+    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|cluster|region"
+    r"|district|county|country|birthplace|zip|icd\d*|cause)$|code$|^(state|practice)$"
 )
 SCALE = (
     "-|none|no|never|absent|neg|negative|nil|strongly disagree",

@@ -1,6 +1,7 @@
 """The outcome's column: which class is meant, and what must be asked about it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Outcome:
     horizon: float | None
     timed: bool
 
-    @property
+    @cached_property
     def classes(self) -> list[Any]:
         return in_order(self.column.values.unique())
 

@@ -51,15 +51,14 @@ def are_rounded(numbers: Floats) -> bool:
 
 def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Reason | None:
     """Why the column is no feature, or None. The user's word (`overridden`) beats a guess."""
-    present = values.dropna() if values.hasnans else values
-    if present.empty:
-        return Reason.EMPTY
-    if types.infer_dtype(present) in TIME_TYPES:
-        return Reason.DATE
-    if len(numbers := numbers_of(present)):
+    if len(numbers := numbers_of(values)):
         if numbers.min() == numbers.max() and not has_step:
             return Reason.CONSTANT
         is_identifier = not overridden and _numbers_identify_rows(numbers, str(values.name))
+    elif (present := values.dropna() if values.hasnans else values).empty:
+        return Reason.EMPTY
+    elif types.infer_dtype(present) in TIME_TYPES:
+        return Reason.DATE
     else:
         count = present.nunique()
         if count == 1:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pdpe_r.data.cells import is_number, tidy
 from pdpe_r.data.frames import quoted
+from pdpe_r.data.screening import numbers_of
 
 # "SD" may be a state and "Max" a name, so short labels need numbers that agree.
 LABEL = re.compile(
@@ -53,15 +54,16 @@ def _is_summary(row: list[str], above: pd.DataFrame, is_marked: bool) -> bool:
             return True
     fits, numbers = np.True_, [(at, text) for at, text in enumerate(row) if is_number(text)]
     for at, text in numbers[-5:]:
-        values = pd.to_numeric(above.iloc[:, at], errors="coerce").astype(float)
-        spread, count = values.std(), values.count()
-        statistics = [values.sum(), values.mean(), spread]
+        values = numbers_of(pd.to_numeric(above.iloc[:, at], errors="coerce"))
+        if (count := len(values)) < MOST_ROWS:
+            return False
+        total, spread = values.sum(), values.std(ddof=1)
+        statistics = [total, total / count, spread]
         if is_marked:
-            statistics += [*values.quantile([0, 0.5, 1]), count, spread**2, values.sem()]
+            statistics += [*np.quantile(values, [0, 0.5, 1]), count, spread**2, spread / count**0.5]
         number = pd.to_numeric(text.replace(",", "."), errors="coerce")
         decimals = len(f"{number:.12g}".partition(".")[2])
         slack = max(spread / 100, 0.51 * 10.0**-decimals * (is_marked or decimals > 0))
-        fits = fits & (np.abs(np.array(statistics) - number) <= slack)
-        if count < MOST_ROWS or not fits.any():
+        if not (fits := fits & (np.abs(np.array(statistics) - number) <= slack)).any():
             return False
     return len(numbers) >= (1 if label else 2) or _is_footnote(row)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-import numpy as np
 import pandas as pd
 
 from pdpe_r.data.cells import NO_NUMBER, is_number, name_key, spelling_key, tidy
@@ -71,8 +70,7 @@ def table_below(names: Row, body: pd.DataFrame, file: File) -> pd.DataFrame:
     """Name the columns, and drop what is not data."""
     used = [bool(name) or any(map(tidy, body.iloc[:, at])) for at, name in enumerate(names)]
     body = body.set_axis(names, axis=1).loc[:, used]
-    blank = np.arange(len(body))
-    for _, values in sorted(body.items(), key=lambda item: item[1].dtype.kind not in "fi"):
-        if len(blank := blank[values.isna().to_numpy()[blank] | (values.dtype.kind == "O")]):
-            blank = blank[[not tidy(cell) for cell in values.iloc[blank].tolist()]]
-    return without_footers(body.drop(body.index[blank]), file.declared.notes)
+    # Numbers rule most rows out, and so spare tidying their text.
+    suspects = body[body.select_dtypes("number").isna().all(axis=1)]
+    blank = [row for row, *cells in suspects.itertuples() if not any(map(tidy, cells))]
+    return without_footers(body.drop(blank) if blank else body, file.declared.notes)

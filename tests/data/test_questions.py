@@ -33,6 +33,10 @@ IN_DOUBT = {
     "days to the event": ("follow-up", DAYS),
     "the outcome's source": ("gives the outcome away", y + random.random(ROWS) * 0.9),
     "cause of death": ("gives the outcome away", np.where(y, random.choice(["a", "b"], ROWS), "-")),
+    "a kind of the event": ("gives the outcome away", y * (X.index % 4 == 0)),
+    "numbered groups": ("identifier", np.delete(np.arange(1, 62), 53).repeat(5)),
+    "groups with long numbers": ("identifier", np.arange(30_001, 30_121, 2).repeat(5)),
+    "seconds since an epoch": ("dates", (DATES - pd.Timestamp("1970-01-01")).dt.days * 86_400),
     "a ratio": ("formula", (X["weight"] / X["height"] ** 2).round(1)),
     "a sum": ("formula", X["age"] + X["weight"]),
     "a sum with slips": ("formula", X["age"] + X["weight"] + 100 * (X.index < 2)),
@@ -198,6 +202,44 @@ def test_beside_a_stated_time_only_another_follow_up_is_in_doubt():
     assert [each.column for each in asked(table.assign(v7=relapse), **timed).questions] == ["v7"]
     table = X.assign(futime=DAYS, v7=np.minimum(DAYS, draw.exponential(1500, ROWS).round()))
     assert "v7" not in read(table, **eval(f"dict({pasted(asked(table))[0]})")).frame
+
+
+def test_another_follow_up_time_brings_its_event_into_question():
+    first = np.random.default_rng(0).exponential(1500, ROWS).round() + 1
+    table = X.assign(days=DAYS, v7=np.minimum(DAYS, first), recurrence=(first < DAYS).astype(int))
+    error = asked(table, time="days", horizon=365)
+    assert pasted(error)[0] == "exclude=['v7', 'recurrence']"
+    assert "recurrence" in read(table.drop(columns="v7"), time="days", horizon=365).frame
+
+
+def test_what_a_measured_outcome_is_made_from_or_cut_into():
+    draw = np.random.default_rng(0)
+    later = X["weight"] + draw.normal(2, 5, ROWS)
+    error = asked(X.assign(later=later), (later - X["weight"]).rename("gain"))
+    assert pasted(error)[0] == "exclude=['later']"
+
+    fat = pd.Series(draw.normal(20, 7, ROWS).round(1), name="fat")
+    for copy in (np.where(fat > 25, "high", "normal"), (457 / (fat + 414)).round(4)):
+        with_slip = pd.Series(copy).mask(X.index == 0, copy[1])
+        assert pasted(asked(X.assign(v7=with_slip), fat))[0] == "exclude=['v7']"
+
+
+def test_levels_that_differ_in_a_few_rows_are_no_copies():
+    unasked = np.random.default_rng(0).random(ROWS) < 0.5
+    table = X.assign(
+        asthma=np.where(unasked, 2, X.index % 25 == 0), gout=np.where(unasked, 2, X.index % 25 == 1)
+    )
+    assert read(table).excluded == {}
+
+
+def test_a_table_sorted_by_age_has_no_identifier():
+    order = X["age"].argsort()
+    assert read(X.iloc[order], y.iloc[order]).excluded == {}
+
+
+def test_more_levels_than_can_be_used_are_not_offered_as_a_feature():
+    table = pd.concat([X] * 5, ignore_index=True).assign(v7=[f"c{n % 250}" for n in range(1500)])
+    assert pasted(asked(table, np.tile(y, 5))) == ["cluster='v7'", "exclude=['v7']"]
 
 
 def test_censored_times_are_no_plain_measurement():
