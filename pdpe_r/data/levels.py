@@ -14,7 +14,7 @@ OTHER, BLANK = "(other)", "(blank)"
 MANY_LEVELS = 50
 CODE_NAME = re.compile(
     r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|cluster|region"
-    r"|district|county|country|birthplace|zip|icd\d*|cause)$|code$|^(state|practice)$"
+    r"|district|county|country|birthplace|zip|icd\d*|cause)$|code$|^(state|practice|month)$"
 )
 SCALE = (
     "-|none|no|never|absent|neg|negative|nil|strongly disagree",

@@ -101,11 +101,9 @@ def _are_weights(column: Column) -> bool:
 
 
 def _are_dates(values: Floats, name: str) -> bool:
-    if not are_whole(values) or len(values) < 3:
-        return False
-    if DATE_NAME.search(name):
-        return bool(np.abs(values).max() > 3_000)
-    if len(values) <= FEW_VALUES or values[0] < 10_100:
+    if DATE_NAME.search(name):  # A year is a feature, but 1995.43 is a day.
+        return bool(np.abs(values).max() > (3_000 if are_whole(values) else 1_800))
+    if len(values) <= FEW_VALUES or values[0] < 10_100 or not are_whole(values):
         return False
     width = 6 if values[-1] < 10**6 else 8
     spelled = [f"{value:0{width}.0f}" for value in values[:: len(values) // 100 + 1]]

@@ -58,7 +58,7 @@ def _is_summary(row: list[str], above: pd.DataFrame, is_marked: bool) -> bool:
         if (count := len(values)) < MOST_ROWS:
             return False
         total, spread = values.sum(), values.std(ddof=1)
-        statistics = [total, total / count, spread]
+        statistics: list[float] = [total, total / count, spread]
         if is_marked:
             statistics += [*np.quantile(values, [0, 0.5, 1]), count, spread**2, spread / count**0.5]
         number = pd.to_numeric(text.replace(",", "."), errors="coerce")
