@@ -1,13 +1,14 @@
 """What the user and the file said of a table's columns, and the reading of each that follows."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from pdpe_r.analysis.options import Options
 from pdpe_r.data import levels
-from pdpe_r.data.cells import MARKERS
+from pdpe_r.data.cells import MARKERS, shown_mark, tidy
 from pdpe_r.data.columns import Column
 from pdpe_r.data.declared import Declared
 from pdpe_r.data.doubtful import doubtful_values, is_code
@@ -23,7 +24,13 @@ from pdpe_r.errors import InputError
 
 class Choices:
     def __init__(self, frame: pd.DataFrame, outcome: Hashable, options: Options) -> None:
-        self.options, self.declared = options, options.declared or Declared()
+        declared, texts = options.declared or Declared(), frame[:50].select_dtypes(exclude="number")
+        heads = (
+            {tidy(c) for c in cells if isinstance(c, str)} - {""}
+            for cells in texts.to_numpy(object).T
+        )
+        decimal = declared.decimal or shown_mark(heads, declared.usual_decimal)
+        self.options, self.declared = options, replace(declared, decimal=decimal)
         self.stated = {n: by_name(getattr(options, n), n) for n in ("steps", "kinds", "reference")}
         listed = {n: as_names(getattr(options, n)) for n in ("exclude", "keep", "features")}
         missing = (

@@ -108,3 +108,9 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     fitting = ([m for m in ".," if _NUMBER[m].fullmatch(t)] for t in texts)
     votes = list(islice((marks[0] for marks in fitting if len(marks) == 1), 7))
     return max(".,", key=votes.count) if votes else None
+
+
+def shown_mark(columns: Iterable[Collection[str]], usual: str | None) -> str | None:
+    """The decimal mark that a table's columns prove. None if they disagree."""
+    marks = {decimal_mark(sorted(texts)) for texts in columns if not lists_choices(texts)} - {None}
+    return None if len(marks) > 1 else marks.pop() if marks else usual

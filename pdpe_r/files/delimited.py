@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from pdpe_r.data.cells import MARKERS, decimal_mark, lists_choices, spelling_key, tidy
+from pdpe_r.data.cells import MARKERS, lists_choices, shown_mark, spelling_key, tidy
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.limits import check_limit
 from pdpe_r.errors import InputError
@@ -43,13 +43,9 @@ def read_delimited(file: File) -> pd.DataFrame:
     names = _as_wide_as(names, [row for row in rows[start:] if any(row)])
 
     columns = [set(cells) - {*COMMON_MISSING} for cells in zip_longest(*rows[start:], fillvalue="")]
-    choices = [at for at, cells in enumerate(columns) if lists_choices(cells)]
-    marks = {
-        decimal_mark(sorted(cells)) for at, cells in enumerate(columns) if at not in choices
-    } - {None}
-    marks = marks or {"." if dialect["delimiter"] == "," else None}
+    usual = file.declared.usual_decimal = "." if dialect["delimiter"] == "," else None
     # Where columns disagree, each is read later by its own mark.
-    mark = file.declared.decimal = file.decimal or (marks.pop() if len(marks) == 1 else None)
+    mark = file.declared.decimal = file.decimal or shown_mark(columns, usual)
     form = f"Read as {encoding} text, separated by "
     form += SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
     file.declared.notes.insert(0, form + (", with decimal commas." if mark == "," else "."))
@@ -57,7 +53,7 @@ def read_delimited(file: File) -> pd.DataFrame:
     def parse(as_text: list[int]) -> tuple[pa.Table, list[int]]:
         return _parse(data, dialect, start, len(names), as_text, mark)
 
-    table, skipped = parse(choices)
+    table, skipped = parse([at for at, cells in enumerate(columns) if lists_choices(cells)])
     numbers = pd.RangeIndex(start + 1, start + 1 + len(table) + len(skipped)).drop(skipped)
     if skipped:
         file.declared.notes.append(f"Lines without data were skipped in row {quoted(skipped)}.")

@@ -31,7 +31,7 @@ def read_table(file: File) -> pd.DataFrame:
         other = read_excel if opened.read(4) in WORKBOOKS else read_delimited
     # Laboratory systems save text as .xls, and people rename workbooks to .csv.
     reader, declared = READERS.get(file.path.suffix.lower(), other), file.declared
-    declared.decimal = file.decimal or "."
+    declared.decimal = file.decimal
     try:
         frame = reader(file)
     except (PdpeError, PermissionError, MemoryError):

@@ -56,6 +56,13 @@ def test_lists_of_choices_stay_levels_among_decimal_commas(saved):
     assert_same_data(sample, table, ["age", "weight", "pain", "dose"])
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_one_column_shows_that_the_points_in_another_mark_thousands(saved, name):
+    pay = [f"{amount:,}".replace(",", ".") for amount in PAY]
+    typed = BASE.assign(weight=BASE["weight"].astype(str).str.replace(".", ","), pay=pay)
+    assert_same_data(load(saved(typed, name)), BASE.assign(pay=PAY), ["age", "weight", "pay"])
+
+
 def test_each_column_has_its_own_decimal_mark(saved):
     height = random.normal(170, 9, ROWS).round(1)
     typed = BASE.assign(height=[str(value).replace(".", ",") for value in height])
