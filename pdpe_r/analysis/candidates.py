@@ -73,7 +73,7 @@ class Candidates:
         compared = [column for column in self.columns.values() if not roles.names_rows(column)]
         # A simulated outcome may be free of noise on purpose. Recorded tables are rounded.
         rounded = [are_rounded(c.tally[0]) for c in compared if len(c.tally[0]) > FEW_VALUES]
-        is_recorded = are_rounded(outcome.column.tally[0]) or 2 * sum(rounded) > len(rounded)
+        is_recorded = are_rounded(outcome.column.tally[0], 5) or 2 * sum(rounded) > len(rounded)
         measured = [outcome.column] if is_recorded and not outcome.possible_events() else []
         for tied, is_formula in find_ties(
             [*filter(None, [time]), *measured, *compared], grouped

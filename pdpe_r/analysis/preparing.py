@@ -1,11 +1,12 @@
 """The sample that a model is to be fitted to: one policy for Python, the shell and R."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype, is_string_dtype
 
 from pdpe_r.analysis.candidates import Candidates
 from pdpe_r.analysis.options import Options
@@ -16,12 +17,12 @@ from pdpe_r.data.family import holds_outcome
 from pdpe_r.data.features import as_names
 from pdpe_r.data.frames import as_column, as_frame
 from pdpe_r.data.limits import fewest_rows
-from pdpe_r.data.questions import ask
+from pdpe_r.data.questions import Answer, Question, ask
 from pdpe_r.data.sample import Sample, column_or_values
 from pdpe_r.data.screening import nothing_left
 from pdpe_r.data.stacked import COPY
 from pdpe_r.errors import InputError
-from pdpe_r.runtime.dialect import the_table
+from pdpe_r.runtime.dialect import joined, the_table
 
 
 def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
@@ -30,23 +31,28 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     labels = as_column(y, frame, "y")
     for role in ("weights", "time", "cluster", "by"):
         # `weights=X["w"]` means that column, as `weights="w"` does.
-        name = getattr(given := getattr(options, role), "name", None)
-        if name in frame and name not in as_names(options.features) and frame[name].equals(given):
+        name = getattr(values := getattr(options, role), "name", None)
+        if name in frame and name not in as_names(options.features) and frame[name].equals(values):
             options = replace(options, **dict[str, Any]({role: name}))
-    table = UsableRows(frame, labels, options)
+    table, found = _read(frame, labels, options)
     choices, account = table.choices, table.account
-    if labels.name not in choices.unused and holds_outcome(frame, labels):
-        raise InputError(f"{the_table()} holds the outcome {labels.name!r}. Drop that column.")
+    if found.questions:
+        given: Answer = {name: as_names(getattr(options, name)) for name in ("exclude", "keep")}
+        given["missing"] = {name: values for name, values in choices.missing.items() if values}
 
-    # Stacked imputations repeat each person, so roles and rarity are judged in the first.
-    first = table.rows[: len(table.rows) // table.copies]
-    found = Candidates(table.take(frame, first), choices, least := fewest_rows(len(first)))
-    _ask_if_in_doubt(found, table, first)
+        def left(answer: Answer) -> list[Question]:
+            answered = replace(options, **joined(given, answer))
+            with suppress(InputError):  # That is no question, and shows when the line is run.
+                return list(_read(frame, labels, answered)[1].questions.values())
+            return []
+
+        raise ask(list(found.questions.values()), given, left)
+    first = len(table.rows) // table.copies
     if options.complete_rows and table.copies == 1:
         table.drop({name: column.gaps for name, column in found.columns.items()})
-    if len(table.rows) != len(first):
+    if len(table.rows) != first:
         choices.unused, choices.settled = found.left_out, set(frame)
-        found = Candidates(table.take(frame), choices, least * table.copies)
+        found = Candidates(table.take(frame), choices, fewest_rows(first) * table.copies)
     account.left_out = {name: found.left_out[name] for name in frame if name in found.left_out}
     if not found.columns:
         raise nothing_left(account.left_out)
@@ -56,15 +62,20 @@ def sample_for_fitting(X: Any, y: Any, options: Options) -> Sample:
     return sample
 
 
-def _ask_if_in_doubt(found: Candidates, table: UsableRows, rows: np.ndarray) -> None:
-    choices, outcome, time = table.choices, table.outcome.of_rows(rows), None
-    if pd.api.types.is_numeric_dtype(times := table.roles.get("time")) and times is not None:
+def _read(frame: pd.DataFrame, y: pd.Series, options: Options) -> tuple[UsableRows, Candidates]:
+    table, time = UsableRows(frame, y, options), None
+    if y.name not in table.choices.unused and holds_outcome(frame, y):
+        raise InputError(f"{the_table()} holds the outcome {y.name!r}. Drop that column.")
+    # Stacked imputations repeat each person, so roles and rarity are judged in the first.
+    rows = table.rows[: len(table.rows) // table.copies]
+    found = Candidates(table.take(frame, rows), table.choices, fewest_rows(len(rows)))
+    if (times := table.roles.get("time")) is not None and is_numeric_dtype(times):
         time = Column(table.take(times, rows).rename(times.name or "the time"))
-    found.compare(outcome, time)
-    first = outcome.doubt(table.outcome.column.apart.sum(), outcome.column.name in choices.settled)
-    if questions := [*filter(None, [first]), *found.questions.values()]:
-        given = {name: as_names(getattr(choices.options, name)) for name in ("exclude", "keep")}
-        raise ask(questions, given | {"missing": {n: v for n, v in choices.missing.items() if v}})
+    found.compare(outcome := table.outcome.of_rows(rows), time)
+    name = outcome.column.name
+    if question := outcome.doubt(table.outcome.column.apart.sum(), name in table.choices.settled):
+        found.questions = {name: question, **found.questions}
+    return table, found
 
 
 def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Options) -> Sample:
@@ -77,7 +88,7 @@ def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Opti
     sample = settled.sample(frame, outcome.column.values, outcome.family(), {})
     # A user's pipeline may pick its columns by their type, so text stays text.
     texts = [n for n in columns if options.declared is None and str in map(type, columns[n].levels)]
-    as_given = {n: table.frame[n].dtype for n in texts if table.frame[n].dtype != "category"}
+    as_given = {n: table.frame[n].dtype for n in texts if is_string_dtype(table.frame[n].dtype)}
     names = {name: tuple(column.level_names.items()) for name, column in columns.items()}
     return replace(
         sample,

@@ -55,11 +55,13 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
     for name, column in columns.items():
         X[name] = _typed(column, is_ours or frame[name].dtype == "category")
     for name in set(used) - known.keys() if is_ours else ():
-        if (settled := forms[name][-1]).apart.any() and not settled.has_levels:
+        if (settled := forms[name][-1]).readings != columns[
+            name
+        ].readings and not settled.has_levels:
             filled = StandIns().table(settled.values.to_frame())[name]
-            # Where values were set apart for its fit, our regression takes gaps, and a network
-            # is centred on their stand-ins.
-            if _takes_gaps(predictor, X, name):
+            # Blanks beside a tick were 0 in its fit. Where values were set apart, our regression
+            # takes gaps, and a network is centred on their stand-ins.
+            if not settled.apart.any() or _takes_gaps(predictor, X, name):
                 columns[name], X[name] = settled, settled.values
             elif _off_centre(model, filled) < _off_centre(model, X[name]):
                 columns[name], X[name] = settled, filled

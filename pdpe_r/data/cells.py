@@ -20,6 +20,8 @@ NOT_KNOWN = {"nk", "unk", "unknown", "refused", "don't know"} | {
     f"not {word}" for word in ("available", "done", "known", "measured", "recorded", "reported")
 }
 NO_NUMBER = BLANKS | MARKERS | NOT_KNOWN
+# A word among numbers that says nothing about a person, and so may be quoted however rare.
+HARMLESS = re.compile(r"(?i)[<>≤≥]=? ?[\d.,]{1,6}|none|n\.?d\.?")
 # With more distinct values than this, numbers are measurements rather than names of groups.
 FEW_VALUES = 10
 
@@ -95,22 +97,26 @@ def split_unit(text: str) -> tuple[str, str] | None:
 
 def lists_choices(texts: Collection[str]) -> bool:
     """Whether commas join answers, as in "1", "2" and "1,2". Decimals would give "2,2" or "0,5"."""
-    if not any("," in text for text in texts) or not all(map(_CHOICES.fullmatch, texts)):
+    joined = [text for text in texts if "," in text and text[-1:].isdigit()]
+    if not joined or not all(map(_CHOICES.fullmatch, joined)):
         return False
-    lists = [text.replace(" ", "").split(",") for text in texts]
-    firsts, later = {parts[0] for parts in lists}, {part for parts in lists for part in parts[1:]}
+    lists = [text.replace(" ", "").split(",") for text in joined]
+    firsts, later = {*texts, *(p[0] for p in lists)}, {part for p in lists for part in p[1:]}
     never_twice = all(len(set(parts)) == len(parts) for parts in lists)
-    return never_twice and 2 * len(later & firsts) >= len(later)
+    return never_twice and later != {"5"} and 2 * len(later & firsts) >= len(later)
 
 
-def decimal_mark(texts: Iterable[str]) -> str | None:
+def decimal_mark(texts: Iterable[str], least: int = 1) -> str | None:
     """The mark that most of a column proves: "12,5" proves a comma, and "1,234" nothing."""
-    fitting = ([m for m in ".," if _NUMBER[m].fullmatch(t)] for t in texts)
+    marked = (text for text in texts if text[-1:].isdigit() and not text.isdigit())
+    fitting = ([mark for mark in ".," if read_number(text, mark) is not None] for text in marked)
     votes = list(islice((marks[0] for marks in fitting if len(marks) == 1), 7))
-    return max(".,", key=votes.count) if votes else None
+    return max(".,", key=votes.count) if len(votes) >= least else None
 
 
 def shown_mark(columns: Iterable[Collection[str]], usual: str | None) -> str | None:
-    """The decimal mark that a table's columns prove. None if they disagree."""
-    marks = {decimal_mark(sorted(texts)) for texts in columns if not lists_choices(texts)} - {None}
-    return None if len(marks) > 1 else marks.pop() if marks else usual
+    """The decimal mark of a whole table. None if its columns disagree, or a slip may explain it."""
+    numbers = [sorted(texts) for texts in columns if not lists_choices(texts)]
+    if (marks := set(map(decimal_mark, numbers)) - {None}) <= {usual}:
+        return usual
+    return marks.pop() if len(marks) == 1 and any(decimal_mark(n, 3) for n in numbers) else None

@@ -84,14 +84,12 @@ def _isolated_floor(values: Floats, counts: Integers) -> list[float]:
 
 def _spikes(values: Floats, counts: Integers) -> list[float]:
     """A run of nines inside a long tail, held by far more rows than the values around it."""
-    spikes = []
-    for at in np.flatnonzero(
-        np.isin(values, (99, 999, 999.9, 9999, 99999)) & (counts >= 5)
-    ).tolist():
-        around = np.delete(counts[max(at - 5, 0) : at + 6], min(at, 5))
-        if counts[at] > 4 * around.max() + 2:
-            spikes.append(float(values[at]))
-    return spikes
+    nines = np.isin(values, (99, 999, 999.9, 9999, 99999)) & (counts >= 5)
+    return [
+        float(values[at])
+        for at in np.flatnonzero(nines).tolist()
+        if counts[at] > 4 * np.delete(counts[max(at - 5, 0) : at + 6], min(at, 5)).max() + 2
+    ]
 
 
 def labelled_codes(values: Floats, labels: Mapping[Any, str]) -> list[Any]:

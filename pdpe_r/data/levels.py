@@ -12,9 +12,11 @@ from pdpe_r.data.screening import are_whole
 
 OTHER, BLANK = "(other)", "(blank)"
 MANY_LEVELS = 50
+# But not "days_in_hospital" or "km to clinic".
 CODE_NAME = re.compile(
-    r"(?i)(^|[\W_])(inst|institution|site|cent(er|re)|hospital|clinic|ward|cluster|region"
-    r"|district|county|country|birthplace|zip|icd\d*|cause)$|code$|^(state|practice|month)$"
+    r"(?i)^(?!.*(day|week|month|year|hour|[\W_](in|at|to|per)[\W_]))(state|practice|.*code"
+    r"|(.*[\W_])?(inst|institution|site|cent(er|re)|hospital|clinic|ward|cluster|region|district"
+    r"|county|country|birthplace|zip|icd\d*|cause))$"
 )
 SCALE = (
     "-|none|no|never|absent|neg|negative|nil|strongly disagree",
@@ -43,17 +45,18 @@ def holds_codes(column: Column, least: int) -> bool:
     thins_out = len(values) > 7 and thin > 1 and np.median(steps) == steps.min()
     # Postcodes and diagnoses lie scattered, where measurements fill their range.
     is_scattered = counts.min() >= least and np.ptp(values) > 50 * len(values) * steps.min()
-    is_named = CODE_NAME.search(str(column.name))
+    is_month = "month" in str(column.name).lower() and values.tolist() == list(range(1, 13))
+    is_named = is_month or CODE_NAME.search(str(column.name))
     return bool(is_named or (is_scattered if len(values) > FEW_VALUES else not thins_out))
 
 
 def numbers_as_levels(column: Column, least: int) -> None:
     """The thin end of a count or score joins the value before it."""
     values, counts = column.tally
-    top = values[counts >= least].max(initial=values[0])
-    is_run = 2 < len(values) <= FEW_VALUES and are_whole(values) and np.diff(values).max() <= 3
-    is_count = values[0] == 0 or 3 * counts[values == top][0] < 2 * counts.max()
-    if is_run and is_count and values[0] < top < values[-1]:
+    top, steps = values[counts >= least].max(initial=-np.inf), np.diff(values)
+    is_run = 2 < len(values) <= FEW_VALUES and are_whole(values) and steps.max() <= 3 * steps.min()
+    is_thin = is_run and values[0] < top < values[-1]
+    if is_thin and (values[0] == 0 or 3 * counts[values == top][0] < 2 * counts.max()):
         column.level_names = {top: f"{top:g}+"}
         column.readings["rare end values joined to the next"] = int(counts[values > top].sum())
         column.update(column.values.clip(upper=top))
@@ -71,13 +74,13 @@ def pool_rare_levels(column: Column, least: int) -> None:
     ]
     common = [label for label in labels if label != OTHER]
     order, rare = common if column.ordered else natural_order(common), counts[counts < least].sum()
-    if rare >= least and all(isinstance(level, str) for level in column.levels):
+    if OTHER in column.levels or (rare >= least and {*map(type, column.levels)} == {str}):
         column.readings[f"rare levels pooled as {OTHER}"] = int(rare)
         order = [*order, OTHER]
     elif rare:
         column.apart |= np.append(counts < least, False)[column.values.array.codes]
         column.readings["rare levels set apart"] = int(rare)
-    column.relabel(labels, order + [OTHER] * (OTHER in column.levels))
+    column.relabel(labels, order)
 
 
 def fill_blanks_beside_tick(column: Column, least: int) -> None:

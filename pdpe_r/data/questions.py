@@ -1,6 +1,6 @@
 """What only the owner of a table can say, asked all at once with answers to paste."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from pdpe_r.runtime.dialect import joined, option, to_paste
 Answer = dict[str, Any]
 # Past this many questions, a line for each answer would bury the user.
 MOST_SPELLED_OUT = 12
+MOST_TRIALS = 5
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Question:
         return {name for answer in self.answers.values() for name in answer}
 
 
+# The questions that an answer leaves open.
+Left = Callable[[Answer], Sequence[Question]]
+
+
 class OpenQuestionsError(InputError):
     """Its message has several lines."""
 
@@ -34,8 +39,8 @@ def in_or_out(name: Hashable, **more: None) -> dict[str, Answer]:
     return {"Leave it out": {"exclude": [name], **more}, "Use it": {"keep": [name], **more}}
 
 
-def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestionsError:
-    """Each line answers every question, so whichever is pasted, there is no second round."""
+def ask(questions: Sequence[Question], given: Mapping[str, Any], left: Left) -> OpenQuestionsError:
+    """Each line is tried until it leaves no question, so pasting it brings no second round."""
     count = "A question" if len(questions) == 1 else f"{len(questions)} questions"
     lines = [f"{count} before anything is fitted. Paste the line that fits."]
     if len(questions) > 1:
@@ -44,7 +49,7 @@ def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestion
         lines += ["", f"{number}. {question.column!r} {question.text}"]
         others = [other for other in questions if other is not question]
         for meaning, answer in question.answers.items() if number <= MOST_SPELLED_OUT else ():
-            lines += [f"   {meaning}:", f"     {to_paste(completed(answer, others), given)}"]
+            lines += [f"   {meaning}:", f"     {to_paste(_completed(answer, others, left), given)}"]
     if any("exclude" in question.options for question in questions):
         lines += ["", f"Listing the columns to use in {option('features')} settles their roles."]
     error = OpenQuestionsError("\n".join(lines))
@@ -52,14 +57,16 @@ def ask(questions: Sequence[Question], given: Mapping[str, Any]) -> OpenQuestion
     return error
 
 
-def completed(answer: Answer, others: Sequence[Question]) -> Answer:
+def _completed(answer: Answer, others: Sequence[Question], left: Left) -> Answer:
     """With the first answer to each other question that does not contradict it."""
-    options = dict(answer)
-    for question in others:
-        taken = {name for name, value in options.items() if not isinstance(value, list | dict)}
-        stated = (_stated(each) for each in question.answers.values())
-        options = joined(options, next((each for each in stated if not taken & each.keys()), {}))
-    return _stated(options)
+    for _ in range(MOST_TRIALS):
+        for question in others:
+            taken = {name for name, value in answer.items() if not isinstance(value, list | dict)}
+            stated = (_stated(each) for each in question.answers.values())
+            answer = joined(answer, next((each for each in stated if not taken & each.keys()), {}))
+        if not (others := left(_stated(answer))):
+            break
+    return _stated(answer)
 
 
 def _stated(options: Answer) -> Answer:

@@ -24,8 +24,6 @@ from pdpe_r.runtime.dialect import option
 SAMPLE = 500
 # In "AA", "Aa" and "aa", letter case is the whole meaning.
 GENOTYPE = re.compile(r"(?i)([a-z])/?\1")
-# A word among numbers that says nothing about a person, and so may be quoted however rare.
-HARMLESS = re.compile(r"(?i)[<>≤≥]=? ?[\d.,]{1,6}|none|n\.?d\.?")
 
 
 def read_column(values: pd.Series, kind: Any, missing: list[Any], declared: Declared) -> Column:
@@ -46,7 +44,10 @@ def read_column(values: pd.Series, kind: Any, missing: list[Any], declared: Decl
 
 def _read_text(values: pd.Series, kind: str | None, absent: set[str], mark: str | None) -> Column:
     column = Column(values, ordered=values.dtype == "category")
-    column.update(pd.Categorical.from_codes(*_factorized(values, column.ordered)))
+    codes, distinct = pd.factorize(values, sort=column.ordered)
+    column.update(
+        pd.Categorical.from_codes(codes, np.asarray(distinct) if column.ordered else distinct)
+    )
     sample = [tidy(cell) for cell in column.levels[:SAMPLE]]
     sample = [text for text in sample if spelling_key(text) not in NO_NUMBER]
     if kind is None and 2 * sum(map(bool, map(cells.DATE.fullmatch, sample))) > len(sample):
@@ -56,6 +57,7 @@ def _read_text(values: pd.Series, kind: str | None, absent: set[str], mark: str 
     if (len(raw) > 20 * SAMPLE and 2 * sum(map(bool, map(split_unit, sample))) < len(sample)) or (
         column.ordered and kind != "continuous" and not any(isinstance(c, str) for c in raw)
     ):
+        column.blank(column.values == "", "blanks")
         return column
 
     texts, gone = list(map(tidy, raw)), NO_NUMBER | absent
@@ -75,11 +77,6 @@ def _read_text(values: pd.Series, kind: str | None, absent: set[str], mark: str 
         _merge_spellings(column, texts)
         column.blank_words(gone if mostly_numbers else ())
     return column
-
-
-def _factorized(values: pd.Series, in_own_order: bool) -> tuple[np.ndarray, pd.Index]:
-    codes, distinct = pd.factorize(values, sort=in_own_order)
-    return codes, pd.Index(np.asarray(distinct)) if in_own_order else distinct
 
 
 def _numbers(column: Column, parts: dict[int, tuple[str, str]], mark: str | None) -> np.ndarray:
@@ -113,7 +110,7 @@ def _as_numbers(column: Column, texts: list[str], numbers: np.ndarray, gone: Set
         gone = gone - cells.DASHES  # In accounts, a dash is a zero.
     for at in np.flatnonzero(np.isnan(numbers)):
         key = spelling_key(texts[at])
-        may_show = key in NO_NUMBER or HARMLESS.fullmatch(key) or counts[at] >= FEW_ROWS
+        may_show = key in NO_NUMBER or cells.HARMLESS.fullmatch(key) or counts[at] >= FEW_ROWS
         shown = repr(texts[at]) if may_show else "other text"
         if key not in gone:
             apart.append(at)

@@ -44,9 +44,9 @@ def are_whole(numbers: Floats) -> bool:
     return all((part == np.round(part)).all() for part in (numbers[:100], numbers))
 
 
-def are_rounded(numbers: Floats) -> bool:
-    """Whether they have two decimals at most, as recorded values do and computed ones do not."""
-    return np.allclose(numbers[:200], numbers[:200].round(2), rtol=1e-7, atol=0)
+def are_rounded(numbers: Floats, decimals: int = 2) -> bool:
+    """Whether they have few decimals, as recorded values do and computed ones do not."""
+    return np.allclose(numbers[:200], numbers[:200].round(decimals), rtol=1e-7, atol=0)
 
 
 def reason_to_exclude(values: pd.Series, overridden: bool, has_step: bool) -> Reason | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def find_ties(columns: Sequence[Column], grouped: Collection[Hashable]) -> dict[
 def _plain(column: Column, rows: Integers) -> Any:
     """Words as a Categorical, and numbers as floats even where they are levels."""
     values = column.values.array[rows]
-    if any(isinstance(level, str) for level in column.levels):
+    if not all(isinstance(level, Real) for level in column.levels):
         return values
     numbers = np.asarray(values.astype(float)) if column.has_levels else column.numbers(rows)
     return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA warns in arithmetic.

@@ -61,9 +61,15 @@ def read_delimited(file: File) -> pd.DataFrame:
     if dialect["newlines_in_values"] and len(names) > 2 and dialect["delimiter"] != " ":
         _check_quotes_close(texts, numbers, dialect["delimiter"], len(names))
     # A word among words may mean missing if it also stood among numbers, or as R's unquoted NA.
-    if data.startswith(b'"') and b'"NA"' not in data:
-        file.declared.markers = {"na"}
-    elif _markers(texts) and (gappy := [at for at, c in enumerate(table.columns) if c.null_count]):
+    words, gappy = _markers(texts), [at for at, c in enumerate(table.columns) if c.null_count]
+    if (
+        words
+        and data.startswith(b'"')
+        and data.count(b'"') > len(table) + 2 * len(names)
+        and b'"NA"' not in data
+    ):
+        file.declared.markers = words & {"na"}
+    elif words and gappy:
         file.declared.markers = _markers(parse(gappy)[0].select(gappy).columns)
     body = table.to_pandas(date_as_object=False, split_blocks=True).set_axis(numbers)
     return table_below(names, body, file)
@@ -94,7 +100,7 @@ def _dialect(data: bytes, separator: str | None) -> tuple[bytes, dict[str, Any]]
     padding = (
         r"(?m)^ +| +(?= |\r|$)" if separator == " " else f"(?<={re.escape(separator)}) +(?={quote})"
     )
-    if separator == " " or re.search(padding, sample):
+    if separator == " " or re.search(padding, "\n".join(lines)[: 2**14]):
         data = re.sub(padding.encode(), b"", data)
     is_quoted = quote.encode() in data
     return data, {"delimiter": separator, "quote_char": quote, "newlines_in_values": is_quoted}
@@ -117,9 +123,11 @@ def _parse(
 
     def skip_remarks(row: pyarrow.csv.InvalidRow) -> str:
         odd.append(row)
-        first = next(filter(None, map(tidy, row.text.split(separator))), "").strip('"')
-        is_remark = not first or (row.actual_columns == 1 and width > 2) or LABEL.fullmatch(first)
-        return "skip" if is_remark else "error"
+        cells = [cell for part in row.text.split(separator) if (cell := tidy(part).strip('"'))]
+        is_total = cells and (label := LABEL.fullmatch(cells[0])) and label["long"]
+        return (
+            "skip" if not cells or is_total or (row.actual_columns == 1 and width > 2) else "error"
+        )
 
     reading = pyarrow.csv.ReadOptions(
         column_names=list(map(str, range(width))), skip_rows_after_names=start, block_size=2**22

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import pandas as pd
 
-from pdpe_r.data.cells import NO_NUMBER, is_number, name_key, spelling_key, tidy
+from pdpe_r.data.cells import HARMLESS, NO_NUMBER, is_number, name_key, spelling_key, tidy
 from pdpe_r.data.limits import MAX_FEATURES, check_limit
 from pdpe_r.errors import InputError
 from pdpe_r.files import exports
@@ -49,7 +49,7 @@ def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
         cell
         for cell, *column in zip_longest(row, *below, fillvalue="")
         # A patient's row may hold "<0.5" and a blank.
-        if 2 * sum(map(is_number, column)) > sum(map(bool, column)) and cell[:1] not in ("<", ">")
+        if 2 * sum(map(is_number, column)) > sum(map(bool, column)) and not HARMLESS.fullmatch(cell)
     ]
     has_a_word = bool(set(map(spelling_key, words)) - NO_NUMBER)
     return len(words) >= 2 and has_a_word and not any(map(is_number, words))

@@ -66,7 +66,9 @@ def test_a_booster_trained_on_categories_gets_them_from_a_csv(effects, library):
 
 def test_one_off_text_is_in_no_file_and_the_saved_model_reads_the_table_again(effects):
     table = WORDS.assign(
-        age=CODES["age"].mask(CODES.index < 4, 999), falls=random.poisson(0.5, ROWS)
+        age=CODES["age"].mask(CODES.index < 4, 999),
+        falls=random.poisson(0.5, ROWS),
+        ticked=np.where(CODES.index % 3, np.nan, 1),
     )
     table.loc[:7, "arm"] = [f"Quillfeather {row}" for row in range(8)]
     table.to_csv("a.csv", index=False)

@@ -144,6 +144,24 @@ def test_a_factor_of_many_codes_stays_levels():
     assert len(feature(read(X.assign(code=site), keep="code"), "code").levels) == 25
 
 
+def test_intervals_are_levels():
+    bands = pd.cut(cohort(1)[0]["age"], [0, 45, 60, 99])
+    assert feature(read(X.assign(band=bands)), "band").levels == tuple(bands.cat.categories)
+
+
+def test_stating_that_a_column_holds_levels_suits_empty_ones_and_ticks():
+    table = X.assign(none=np.nan, tick=X["smoker"].map({"yes": 1}).astype("Int64"))
+    sample = read(table, kinds={"none": "categorical", "tick": "categorical"}, exclude="smoker")
+    assert "none" in sample.excluded and feature(sample, "tick").contrasts == ("1 vs (blank)",)
+
+
+def test_blanks_among_very_many_remarks_are_no_level():
+    rows = np.arange(30_000)
+    notes = np.where(rows % 3, np.char.add("note ", rows.astype(str)), "")
+    table = pd.DataFrame({"bmi": np.resize(X["bmi"], len(rows)), "notes": notes})
+    assert list(read(table, np.resize(y, len(rows))).frame) == ["bmi"]
+
+
 def test_a_step_or_a_curve_makes_a_few_numbers_a_quantity():
     table = X.assign(stage=np.resize([1, 2, 3], ROWS))
     assert feature(read(table, steps={"stage": 1}), "stage").kind == "continuous"
@@ -168,6 +186,7 @@ def test_natural_order(levels):
 def test_the_thin_end_of_a_count_joins_its_neighbour():
     falls = np.random.default_rng(0).permutation([0] * 300 + [1] * 80 + [2] * 17 + [3, 3, 4])
     assert feature(read(X.assign(falls=falls)), "falls").contrasts == ("1 vs 0", "2+ vs 0")
+    assert feature(read(X.assign(dose=10 * falls)), "dose").contrasts == ("10 vs 0", "20+ vs 0")
 
 
 def test_a_rare_grade_in_the_middle_joins_no_others():

@@ -126,6 +126,25 @@ def test_no_answer_brings_back_a_copy_of_what_it_leaves_out():
         assert "height_cm" not in read(table, **eval(f"dict({arguments})")).frame
 
 
+def test_an_answer_that_would_raise_a_new_question_answers_it_too():
+    a, b = np.random.default_rng(0).integers(0, 20, (2, ROWS))
+    table = X.assign(a=a, b=b, total=a + b, percent=(a + b) * 2.5)
+    for arguments in pasted(asked(table)):
+        assert (
+            len(
+                {"a", "b", "total", "percent"}
+                & set(read(table, **eval(f"dict({arguments})")).frame)
+            )
+            < 4
+        )
+
+
+@pytest.mark.parametrize("name", ["days_in_hospital", "years_in_country", "month"])
+def test_a_duration_is_no_code(name):
+    sample = read(X.assign(**{name: np.random.default_rng(0).integers(0, 70, ROWS)}))
+    assert sample.features[-1].kind == "continuous"
+
+
 def test_a_total_of_scored_items():
     items = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (ROWS, 5))).add_prefix("q")
     assert pasted(asked(items.assign(total=items.sum(axis=1))))[0] == "exclude=['total']"

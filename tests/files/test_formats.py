@@ -41,6 +41,9 @@ RESAVINGS = {
     "quoted decimal commas": lambda t: text(t, decimal=","),
     "all quoted": lambda t: text(t, quoting=csv.QUOTE_ALL),
     "padded quotes": lambda t: text(t, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "padded quotes in the header": lambda t: (
+        ", ".join(map('"{}"'.format, t)) + "\n" + text(t, header=False)
+    ),
     "padded cells": lambda t: text(t).replace(",", " , "),
     "windows lines": lambda t: text(t).replace("\n", "\r\n"),
     "mac lines": lambda t: text(t).replace("\n", "\r"),

@@ -1,5 +1,7 @@
 """What a file declares: number formats, merged cells, labels and the layouts of known exports."""
 
+import csv
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -44,9 +46,11 @@ def workbook(path, rows, merged=(), formats=None):
     return path
 
 
+@pytest.mark.parametrize("other", ["1", "Other", "0", "-99"])
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
-def test_lists_of_choices_are_levels_and_turn_no_thousands_into_decimals(saved, name):
-    table = BASE.drop(columns="weight").assign(pain=CHOICES, pay=[f"{p:,}" for p in PAY])
+def test_lists_of_choices_are_levels_and_turn_no_thousands_into_decimals(saved, name, other):
+    pain = np.where(BASE.index % 6, CHOICES, other)
+    table = BASE.drop(columns="weight").assign(pain=pain, pay=[f"{p:,}" for p in PAY])
     assert_same_data(load(saved(table, name)), table.assign(pay=PAY), ["age", "pain", "pay"])
 
 
@@ -61,6 +65,20 @@ def test_one_column_shows_that_the_points_in_another_mark_thousands(saved, name)
     pay = [f"{amount:,}".replace(",", ".") for amount in PAY]
     typed = BASE.assign(weight=BASE["weight"].astype(str).str.replace(".", ","), pay=pay)
     assert_same_data(load(saved(typed, name)), BASE.assign(pay=PAY), ["age", "weight", "pay"])
+
+
+def test_one_slip_does_not_change_the_mark_of_other_columns(saved):
+    gravity = [f"1.0{value}" for value in random.integers(10, 35, ROWS)]
+    typed = BASE.drop(columns="weight").assign(age=["45,5", *BASE["age"][1:]], gravity=gravity)
+    with pytest.raises(InputError, match=r"'gravity'.*--decimal"):
+        load(saved(typed))
+    assert load(saved(typed), "--decimal", ".").frame["gravity"].max() < 2
+
+
+def test_typographic_signs_show_the_mark(saved):
+    cost = [f"\u2212{amount:,}.50".replace(",", "\u2019") for amount in PAY]
+    sample = load(saved(BASE.drop(columns="weight").assign(cost=cost), sep=";"))
+    assert sample.frame["cost"].tolist() == (-PAY - 0.5).tolist()
 
 
 def test_each_column_has_its_own_decimal_mark(saved):
@@ -165,6 +183,30 @@ def test_unlabelled_means_and_sds_are_no_patients(saved, gap):
 def test_a_last_patient_whose_first_cell_sounds_like_a_summary_stays(saved, last):
     table = BASE.assign(state=[*random.choice(["OH", "WA"], ROWS - 1), last])
     assert len(load(saved(table[["state", *BASE]])).y) == ROWS
+
+
+@pytest.mark.parametrize("first", ['""', "N"])
+def test_a_patients_row_with_a_field_too_many_is_never_skipped(saved, first):
+    path = saved(BASE.assign(smoker="Y")[["smoker", *BASE]])
+    path.write_text(path.read_text() + f"{first},50,80.5,1,late\nY,51,70.5,0\n")
+    with pytest.raises(InputError, match=f"Row {ROWS + 2} has 5 field"):
+        load(path)
+
+
+def test_a_first_patient_with_words_for_numbers_is_no_row_of_units(saved):
+    first = pd.DataFrame([["None", "ND", "yes"]], columns=BASE.columns)
+    table = pd.concat([first, BASE.assign(died=BASE["died"].map({0: "no", 1: "yes"}))])
+    assert len(load(saved(table)).y) == ROWS + 1
+
+
+def test_quotes_make_no_word_missing_but_rs_bare_na(saved):
+    salt = random.choice(["Na", "K", "Ca"], ROWS)
+    path = saved(BASE.assign(salt=salt), quoting=csv.QUOTE_NONNUMERIC)
+    assert load(path).frame["salt"].tolist() == salt.tolist()
+    path.write_text(path.read_text().replace('"Na"', "NA"))
+    assert load(path).account.missing["salt"] == (salt == "Na").sum()
+    region = BASE.assign(region=np.char.upper(salt)).rename(columns={"age": "age, years"})
+    assert load(saved(region)).account.missing["region"] == 0
 
 
 def test_a_word_is_missing_only_where_the_file_shows_it(saved):
