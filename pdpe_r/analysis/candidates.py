@@ -29,6 +29,8 @@ class Candidates:
         self.questions: dict[Hashable, Question] = {}
         # The source of each column that was left out for being computed from one other.
         self.sources: dict[Hashable, Hashable] = {}
+        # The columns that stay in place of one in question, so that no tie loses all its members.
+        self.needed: set[Hashable] = set()
         design = choices.options.cluster is not None, choices.options.weights is not None
         read = choices.read_all(frame.drop(columns=list(choices.unused), errors="ignore"))
         for name, column in read.items():
@@ -104,7 +106,11 @@ class Candidates:
         # What makes up the outcome was most likely recorded last.
         if tied[0] != unsettled[0] or not self.columns.keys() >= set(tied):
             unsettled = [name for name in reversed(self.columns) if name in unsettled]
-        name, *rest = sorted(unsettled, key=lambda n: not COMPUTED_NAME.search(str(n).lower()))
+        unsettled.sort(key=lambda n: (n in self.needed, not COMPUTED_NAME.search(str(n).lower())))
+        name, *rest = unsettled
+        if name in self.needed:
+            return
+        self.needed |= set(tied) - {name}
         answers = in_or_out(name)
         if rest:
             answers[f"Use it in place of {quoted(rest)}"] = answers.pop("Use it") | {

@@ -12,10 +12,11 @@ from pdpe_r.data.columns import Column
 from pdpe_r.data.levels import MANY_LEVELS
 from pdpe_r.data.outcome import Outcome
 from pdpe_r.data.questions import Question, in_or_out
-from pdpe_r.data.roles import ROWS_JUDGED
 from pdpe_r.data.screening import are_rounded, are_whole
 from pdpe_r.runtime.dialect import option
 
+# Any pattern that matters shows in this many rows.
+ROWS_JUDGED = 2_000
 FOLLOW_UP_NAME = re.compile(
     r"(?i)\W*([a-z]_?)?time\W*(days|weeks|months|years|2)?\W*|t?stop|.*follow.?up.*"
     r"|(time|days|weeks|months|years).?to.?(event|death|relapse|recurrence|progression).*"
@@ -39,8 +40,8 @@ def doubts_beside_outcome(
         for name in ends:
             answers = in_or_out(name, time=None)
             if (more := outcome.for_horizon()) is not None:
-                horizon = float(f"{np.nanmedian(numbers[name]):.1g}") or 1
-                more |= {"time": name, "horizon": int(horizon) if horizon >= 1 else horizon}
+                horizon = float(f"{np.nanmedian(numbers[name]):.2g}") or 1.0
+                more |= {"time": name, "horizon": int(horizon) if horizon.is_integer() else horizon}
                 answers = {"Give risks by a horizon of your choice": more, **answers}
             yield Question(name, "may be follow-up time, known only with the outcome.", answers)
         for name, column in columns.items():

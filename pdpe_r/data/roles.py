@@ -11,7 +11,7 @@ from pdpe_r.data.columns import Column
 from pdpe_r.data.levels import CODE_NAME, MANY_LEVELS
 from pdpe_r.data.limits import MAX_LEVELS
 from pdpe_r.data.questions import Question, in_or_out
-from pdpe_r.data.screening import IDENTIFIER_NAME, ROWS_FOR_A_COUNTER, are_whole
+from pdpe_r.data.screening import IDENTIFIER_NAME, MANY_VALUES, ROWS_FOR_A_COUNTER, are_whole
 
 SUBJECT_NAME = re.compile(
     rf"{IDENTIFIER_NAME.pattern}|(?i:^((record|pat(ient)?|pt|subj(ect)?|participant|person|case"
@@ -19,12 +19,15 @@ SUBJECT_NAME = re.compile(
     r"|column 1|\.\.\.1)$)"
 )
 PERSON_NAME = re.compile(
-    r"(?i)(patient|pt|subject|participant|first|last|full|family|given|sur)?[\W_]?(name|initials)"
+    r"(?i)((.*[\W_])?(patient|pt|subject|participant|first|last|full|family|given|sur)[\W_]?)?"
+    r"(name|initials)"
 )
 FULL_NAME = re.compile(
     r"((Dr|Mrs?|Ms)\.? )?[A-Z]([^\W\d]*[a-zà-ÿ]|\.),?( [A-Z]\.?)?( [A-Z][a-zà-ÿ'-]+)+"
 )
-DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|do[bdex]|datum|fecha|dt)($|[\W_\d]))|[a-z]Date")
+DATE_NAME = re.compile(
+    r"(?i)date|(^|[\W_])(do[bdex]|datum|fecha|dt)($|[\W_\d])|^(year|diag(nosis)?|entry|exit)$"
+)
 WEIGHT_NAME = re.compile(
     r"(?i).*(samp|survey|svy|final|design|pop|ipt?c?|llcp|post.?strat).*(weight|wg?t)s?\d*"
     r"|wt(int|mec|saf|dr|fa).*|(p|per|s)_?(weight|wg?t)|ip[tc]?w|weights"
@@ -35,8 +38,6 @@ DESIGN_NAME = re.compile(
 )
 # By their number of digits, of which a leading 0 is lost.
 DIGIT_DATES = {6: ("%m%d%y", "%d%m%y", "%y%m%d"), 8: ("%Y%m%d", "%m%d%Y", "%d%m%Y")}
-# Any pattern that matters shows in this many rows.
-ROWS_JUDGED = 2_000
 
 
 def identifies_rows(column: Column) -> bool:
@@ -118,14 +119,17 @@ def _are_dates(values: Floats, name: str) -> bool:
 def _number_the_rows(column: Column, may_be_visits: bool) -> bool:
     """Whole numbers that count up, or that repeat far less than a measurement would by chance."""
     values, counts = column.tally
-    steps, rows = np.diff(column.numbers(slice(ROWS_JUDGED))), counts.sum()
+    steps, rows = np.diff(column.numbers()), counts.sum()
     if rows < 30 or values[0] < 0:
         return False
     if CODE_NAME.search(str(column.name)):
         return len(values) > MANY_LEVELS
     # A table may be sorted by age or by year, but those do not start at 1 or run to five digits.
-    from_one = values[0] <= 1 and np.ptp(values) < 1.1 * len(values)
-    if (steps >= 0).all() and (from_one or values[0] > 10_000):
+    from_one = values[0] <= 1 and np.ptp(values) < 1.25 * len(values)
+    in_blocks = (steps >= 0).all() or (
+        len(values) > MANY_VALUES and (steps == 0).mean() > 0.9 and not may_be_visits
+    )
+    if in_blocks and (from_one or values[0] > 10_000):
         return True
     if (steps == 1).mean() > 0.8:
         return not may_be_visits

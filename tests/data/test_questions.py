@@ -35,6 +35,10 @@ IN_DOUBT = {
     "cause of death": ("gives the outcome away", np.where(y, random.choice(["a", "b"], ROWS), "-")),
     "a kind of the event": ("gives the outcome away", y * (X.index % 4 == 0)),
     "numbered groups": ("identifier", np.delete(np.arange(1, 62), 53).repeat(5)),
+    "groups in any order": (
+        "identifier",
+        (np.random.default_rng(0).permutation(25) + 1).repeat(12),
+    ),
     "groups with long numbers": ("identifier", np.arange(30_001, 30_121, 2).repeat(5)),
     "seconds since an epoch": ("dates", (DATES - pd.Timestamp("1970-01-01")).dt.days * 86_400),
     "a ratio": ("formula", (X["weight"] / X["height"] ** 2).round(1)),
@@ -145,6 +149,26 @@ def test_a_duration_is_no_code(name):
     assert sample.features[-1].kind == "continuous"
 
 
+def test_the_first_answers_keep_a_feature_whose_dummies_they_leave_out():
+    school = np.random.default_rng(0).integers(1, 4, ROWS)
+    table = X.assign(school=school, **{f"school{k}": (school == k).astype(int) for k in (1, 2, 3)})
+    first = eval(f"dict({pasted(asked(table))[0]})")
+    assert list(read(table, **first).frame) == [*X, "school"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("sdate", np.random.default_rng(0).integers(2700, 3500, ROWS)),
+        ("dox", np.random.default_rng(0).uniform(1990, 2005, ROWS)),
+        ("patient_last_name", np.resize(["quill", "rook", "sand"], ROWS)),
+    ],
+)
+def test_a_name_raises_a_question_only_where_the_values_fit_it(name, values):
+    assert pasted(asked(X.assign(**{name: values})))[0] == f"exclude={[name]!r}"
+    assert name in read(X.assign(**{name: np.resize([0, 1], ROWS)})).frame
+
+
 def test_a_total_of_scored_items():
     items = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (ROWS, 5))).add_prefix("q")
     assert pasted(asked(items.assign(total=items.sum(axis=1))))[0] == "exclude=['total']"
@@ -177,7 +201,7 @@ def test_censoring_is_never_offered_as_the_event():
 
 @pytest.mark.parametrize("name", ["Follow-up (months)", "futime", "time"])
 def test_follow_up_leads_to_a_horizon(name):
-    table = X.assign(**{name: random.uniform(1, 60, ROWS).round(1)})
+    table = X.assign(**{name: random.permutation(np.linspace(1, 59, ROWS)).round(1)})
     assert pasted(asked(table))[0] == f"time={name!r}, horizon=30"
 
 
