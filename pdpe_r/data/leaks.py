@@ -65,16 +65,14 @@ def _doubts_beside_measurement(
     # A simulated outcome may be all but free of noise on purpose. A recorded one is rounded.
     measured, is_recorded = pd.Series(outcome.numbers(rows)), are_rounded(outcome.tally[0])
     for name, column in columns.items():
-        values, (distinct, _) = pd.Series(column.numbers(rows)).dropna(), column.tally
-        if len(distinct) == 2:
-            is_high = (values == distinct[1]).to_numpy()
+        values = pd.Series(column.numbers(rows)).dropna()
+        if not is_recorded or (distinct := values.nunique()) < 2:
+            is_copy = False
+        elif distinct == 2:
+            is_high = (values == values.max()).to_numpy()
             is_copy = _gives_away(measured[values.index].to_numpy(), is_high, False)
         else:
-            is_copy = (
-                is_recorded
-                and values.nunique() > 2
-                and abs(values.corr(measured, "spearman")) > 0.99
-            )
+            is_copy = abs(values.corr(measured, "spearman")) > 0.99
         if is_copy:
             yield Question(name, "gives the outcome away.", in_or_out(name))
         elif EVENT_NAME.fullmatch(str(name)) and FOLLOW_UP_NAME.fullmatch(str(outcome.name)):

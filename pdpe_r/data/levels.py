@@ -51,15 +51,19 @@ def holds_codes(column: Column, least: int) -> bool:
 
 
 def numbers_as_levels(column: Column, least: int) -> None:
-    """The thin end of a count or score joins the value before it."""
+    """The thin ends of a count or score join their neighbours."""
     values, counts = column.tally
-    top, steps = values[counts >= least].max(initial=-np.inf), np.diff(values)
+    common, steps = np.flatnonzero(counts >= least), np.diff(values)
     is_run = 2 < len(values) <= FEW_VALUES and are_whole(values) and steps.max() <= 3 * steps.min()
-    is_thin = is_run and values[0] < top < values[-1]
-    if is_thin and (values[0] == 0 or 3 * counts[values == top][0] < 2 * counts.max()):
-        column.level_names = {top: f"{top:g}+"}
-        column.readings["rare end values joined to the next"] = int(counts[values > top].sum())
-        column.update(column.values.clip(upper=top))
+    # Codes are about equally common, where a score trails off.
+    thins = (3 * counts < 2 * counts.max(initial=0)) | (values[:1] == 0)
+    if is_run and len(common) > 1:
+        low, high = (values[common[end] if thins[common[end]] else end] for end in (0, -1))
+        names = {low: f"≤{low:g}"} if low > values[0] else {}
+        column.level_names = names | ({high: f"{high:g}+"} if high < values[-1] else {})
+        joined = counts[(values < low) | (values > high)].sum()
+        column.readings["rare end values joined to the next"] = int(joined)
+        column.update(column.values.clip(low, high) if joined else column.values)
     levels = pd.Index(column.tally[0].astype(np.int64) if are_whole(values) else column.tally[0])
     column.update(pd.Categorical.from_codes(levels.get_indexer(column.numbers()), levels))
     column.ordered = True

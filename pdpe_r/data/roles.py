@@ -125,10 +125,9 @@ def _number_the_rows(column: Column, may_be_visits: bool) -> bool:
     if CODE_NAME.search(str(column.name)):
         return len(values) > MANY_LEVELS
     # A table may be sorted by age or by year, but those do not start at 1 or run to five digits.
-    from_one = values[0] <= 1 and np.ptp(values) < 1.25 * len(values)
-    in_blocks = (steps >= 0).all() or (
-        len(values) > MANY_VALUES and (steps == 0).mean() > 0.9 and not may_be_visits
-    )
+    are_many = len(values) > MANY_VALUES
+    from_one = values[0] <= 1 and np.ptp(values) < len(values) * (1.25 if are_many else 1)
+    in_blocks = (steps >= 0).all() or (are_many and not may_be_visits and (steps == 0).mean() > 0.9)
     if in_blocks and (from_one or values[0] > 10_000):
         return True
     if (steps == 1).mean() > 0.8:

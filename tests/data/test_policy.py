@@ -186,6 +186,7 @@ def test_natural_order(levels):
 def test_the_thin_end_of_a_count_joins_its_neighbour():
     falls = np.random.default_rng(0).permutation([0] * 300 + [1] * 80 + [2] * 17 + [3, 3, 4])
     assert feature(read(X.assign(falls=falls)), "falls").contrasts == ("1 vs 0", "2+ vs 0")
+    assert feature(read(X.assign(score=4 - falls)), "score").contrasts == ("3 vs ≤2", "4 vs ≤2")
     assert feature(read(X.assign(dose=10 * falls)), "dose").contrasts == ("10 vs 0", "20+ vs 0")
 
 

@@ -267,6 +267,13 @@ def test_what_a_measured_outcome_is_made_from_or_cut_into():
         assert pasted(asked(X.assign(v7=with_slip), fat))[0] == "exclude=['v7']"
 
 
+def test_a_simulated_outcome_may_be_all_but_free_of_noise():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame({"x": draw.normal(size=ROWS), "treated": X["treated"]})
+    for outcome in (2 * table["x"], 9 * table["treated"] + draw.normal(size=ROWS)):
+        assert read(table, outcome.rename("y")).excluded == {}
+
+
 def test_levels_that_differ_in_a_few_rows_are_no_copies():
     unasked = np.random.default_rng(0).random(ROWS) < 0.5
     table = X.assign(
