@@ -77,16 +77,13 @@ class Candidates:
         rounded = [are_rounded(c.tally[0]) for c in compared if len(c.tally[0]) > FEW_VALUES]
         is_recorded = are_rounded(outcome.column.tally[0], 5) or 2 * sum(rounded) > len(rounded)
         measured = [outcome.column] if is_recorded and not outcome.possible_events() else []
-        for tied, is_formula in find_ties(
-            [*filter(None, [time]), *measured, *compared], grouped
-        ).items():
+        ties = find_ties([*filter(None, [time]), *measured, *compared], grouped)
+        for tied, is_formula in ties.items():
             if not grouped >= set(tied) and tied[0] not in self.left_out:
                 self._untie(tuple(dict.fromkeys(self.sources.get(n, n) for n in tied)), is_formula)
         # Or else they would come back in place of their source, and raise its question again.
-        for answer in (
-            each for asked in self.questions.values() for each in asked.answers.values()
-        ):
-            if gone := answer.get("exclude"):
+        for question in self.questions.values():
+            for gone in (answer.get("exclude", []) for answer in question.answers.values()):
                 gone += [name for name, source in self.sources.items() if source in gone]
 
     def _untie(self, tied: Tied, is_formula: bool) -> None:
@@ -113,9 +110,8 @@ class Candidates:
         self.needed |= set(tied) - {name}
         answers = in_or_out(name)
         if rest:
-            answers[f"Use it in place of {quoted(rest)}"] = answers.pop("Use it") | {
-                "exclude": rest
-            }
+            answers["Use it"]["exclude"] = rest
+            answers[f"Use it in place of {quoted(rest)}"] = answers.pop("Use it")
         others = quoted(other for other in tied if other != name)
         text = f"is tied {'by a formula ' * is_formula}to {others}, so it cannot move alone."
         self.questions[name] = Question(name, text, answers)

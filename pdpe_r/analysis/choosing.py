@@ -14,6 +14,7 @@ from pdpe_r.data.declared import Declared
 from pdpe_r.data.doubtful import doubtful_values, is_code
 from pdpe_r.data.features import as_names, by_name, check_kind, check_names, group_of_each_column
 from pdpe_r.data.labels import label_text
+from pdpe_r.data.levels import OTHER
 from pdpe_r.data.limits import FEW_ROWS
 from pdpe_r.data.one_hot import find_one_hot_groups
 from pdpe_r.data.outcome import QUANTITIES, Outcome
@@ -24,18 +25,11 @@ from pdpe_r.errors import InputError
 
 class Choices:
     def __init__(self, frame: pd.DataFrame, outcome: Hashable, options: Options) -> None:
-        declared, texts = options.declared or Declared(), frame[:50].select_dtypes(exclude="number")
-        heads = (
-            {tidy(c) for c in cells if isinstance(c, str)} - {""}
-            for cells in texts.to_numpy(object).T
-        )
-        decimal = declared.decimal or shown_mark(heads, declared.usual_decimal)
-        self.options, self.declared = options, replace(declared, decimal=decimal)
+        self.options, self.declared = options, _with_decimal(options.declared or Declared(), frame)
         self.stated = {n: by_name(getattr(options, n), n) for n in ("steps", "kinds", "reference")}
         listed = {n: as_names(getattr(options, n)) for n in ("exclude", "keep", "features")}
-        missing = (
-            options.missing if isinstance(options.missing, Mapping) else {None: options.missing}
-        )
+        is_by_column = isinstance(options.missing, Mapping)
+        missing = options.missing if is_by_column else {None: options.missing}
         self.missing = {name: as_names(values) for name, values in missing.items()}
         groups: Any = options.groups
         if groups is None:
@@ -59,19 +53,17 @@ class Choices:
         effects = map(as_names, (options.focus, options.pairs, options.joint, options.curves))
         asked_for = {name for given in effects for each in given for name in as_names(each)}
         self.settled = kept | features | asked_for | self.kinds.keys()
-        # The reason for each column that is no feature.
-        self.unused = {
-            n: why for n, why in self.declared.bookkeeping.items() if n not in self.settled
-        }
-        for name in () if options.features is None else set(frame) - features:
+        self.unused = self._unused(frame, excluded, features)
+
+    def _unused(self, frame: pd.DataFrame, excluded: set[Any], listed: set[Any]) -> dict[Any, str]:
+        """The reason for each column that the options or the file rule out."""
+        options, stacking = self.options, STACK_COLUMNS if COPY in frame else ()
+        unused = {n: why for n, why in self.declared.bookkeeping.items() if n not in self.settled}
+        for name in () if options.features is None else set(frame) - listed:
             is_by = isinstance(options.by, str) and name == options.by
-            self.unused[name] = (
-                "it gives the subgroups" if is_by else "not among the listed features"
-            )
-        self.unused |= dict.fromkeys(excluded, "excluded on request") | options.roles
-        self.unused |= dict.fromkeys(
-            STACK_COLUMNS if COPY in frame else (), "numbers the imputations"
-        )
+            unused[name] = "it gives the subgroups" if is_by else "not among the listed features"
+        unused |= dict.fromkeys(excluded, "excluded on request") | options.roles
+        return unused | dict.fromkeys(stacking, "numbers the imputations")
 
     def read(self, values: pd.Series, kind: str | None = None) -> Column:
         missing = [*self.missing.get(None, ()), *self.missing.get(values.name, ())]
@@ -90,26 +82,21 @@ class Choices:
         kind = options.family or ("continuous" if is_measured else None)
         column = self.read(values, "continuous" if kind in QUANTITIES else None)
         if column.is_date:
-            raise InputError(
-                f"The outcome {values.name!r} holds dates, not classes or measurements."
-            )
+            raise InputError(f"The outcome {values.name!r} holds dates, not classes or numbers.")
         column.blank_words(MARKERS)
         outcome = Outcome(column, options.positive, kind, options.horizon, options.time is not None)
         if len(column.levels) > 2 and isinstance(column.levels[0], str):
             rows, named = column.values.value_counts(), as_names(outcome.positive)
-            shown = [
-                c if rows[c] >= FEW_ROWS or c in named else levels.OTHER for c in column.levels
-            ]
-            column.relabel(shown, sorted(shown, key=levels.OTHER.__eq__))
-            column.blank_words({levels.OTHER} & set(self.missing.get(values.name, ())))
+            shown = [c if rows[c] >= FEW_ROWS or c in named else OTHER for c in column.levels]
+            column.relabel(shown, sorted(shown, key=lambda level: level == OTHER))
+            column.blank_words({OTHER} & set(self.missing.get(values.name, ())))
         return outcome
 
     def settle(self, column: Column, least: int) -> None:
         """Take the readings that are right whatever the doubtful cells mean."""
         kind = self.kinds.get(column.name)
-        if not column.has_levels and (
-            kind == "categorical" or (not kind and levels.holds_codes(column, least))
-        ):
+        are_codes = kind == "categorical" if kind else levels.holds_codes(column, least)
+        if are_codes and not column.has_levels:
             levels.numbers_as_levels(column, least)
         if column.has_levels:
             levels.pool_rare_levels(column, least)
@@ -119,3 +106,10 @@ class Choices:
                 column.blank(column.numbers() == value, shown, apart=True)
         if column.name not in self.grouped:
             levels.fill_blanks_beside_tick(column, least)
+
+
+def _with_decimal(declared: Declared, frame: pd.DataFrame) -> Declared:
+    """One column of typed numbers can show another's decimal mark."""
+    heads = frame.iloc[:50].select_dtypes(exclude="number").to_numpy(object).T
+    texts = ({tidy(cell) for cell in head if isinstance(cell, str)} for head in heads)
+    return replace(declared, decimal=declared.decimal or shown_mark(texts, declared.usual_decimal))

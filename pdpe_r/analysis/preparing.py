@@ -115,8 +115,7 @@ def _options_for(
     given = stated | {"kinds": kinds | stated["kinds"], "reference": stated["reference"] | spelled}
     gone = {*left_out, table.outcome.column.name} - columns.keys()
     changes: dict[str, Any] = table.grouping(options.by)
-    changes |= {
-        key: {n: v for n, v in named.items() if n not in gone} for key, named in given.items()
-    }
+    for argument, named in given.items():
+        changes[argument] = {name: value for name, value in named.items() if name not in gone}
     groups = options.groups and {n: g for n, g in options.groups.items() if set(g) <= set(columns)}
     return replace(options, groups=groups, exclude=(), declared=None, **changes)

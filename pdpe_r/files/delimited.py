@@ -60,14 +60,9 @@ def read_delimited(file: File) -> pd.DataFrame:
     texts = [cells for cells in table.columns if pa.types.is_string(cells.type)]
     if dialect["newlines_in_values"] and len(names) > 2 and dialect["delimiter"] != " ":
         _check_quotes_close(texts, numbers, dialect["delimiter"], len(names))
-    # A word among words may mean missing if it also stood among numbers, or as R's unquoted NA.
+    # A word among words means missing if it also stood among numbers, or alone has no quotes.
     words, gappy = _markers(texts), [at for at, c in enumerate(table.columns) if c.null_count]
-    if (
-        words
-        and data.startswith(b'"')
-        and data.count(b'"') > len(table) + 2 * len(names)
-        and b'"NA"' not in data
-    ):
+    if words and _quotes_all_text(data, len(table) + 2 * len(names)):
         file.declared.markers = words & {"na"}
     elif words and gappy:
         file.declared.markers = _markers(parse(gappy)[0].select(gappy).columns)
@@ -97,9 +92,8 @@ def _dialect(data: bytes, separator: str | None) -> tuple[bytes, dict[str, Any]]
     found = sample and clevercsv.Detector().detect(sample, [separator] if separator else SEPARATORS)
     quote = "'" if found and found.quotechar == "'" else '"'
     separator = separator or (found and found.delimiter) or ","
-    padding = (
-        r"(?m)^ +| +(?= |\r|$)" if separator == " " else f"(?<={re.escape(separator)}) +(?={quote})"
-    )
+    before_quotes = f"(?<={re.escape(separator)}) +(?={quote})"
+    padding = r"(?m)^ +| +(?= |\r|$)" if separator == " " else before_quotes
     if separator == " " or re.search(padding, "\n".join(lines)[: 2**14]):
         data = re.sub(padding.encode(), b"", data)
     is_quoted = quote.encode() in data
@@ -125,9 +119,8 @@ def _parse(
         odd.append(row)
         cells = [cell for part in row.text.split(separator) if (cell := tidy(part).strip('"'))]
         is_total = cells and (label := LABEL.fullmatch(cells[0])) and label["long"]
-        return (
-            "skip" if not cells or is_total or (row.actual_columns == 1 and width > 2) else "error"
-        )
+        is_remark = row.actual_columns == 1 and width > 2
+        return "skip" if not cells or is_total or is_remark else "error"
 
     reading = pyarrow.csv.ReadOptions(
         column_names=list(map(str, range(width))), skip_rows_after_names=start, block_size=2**22
@@ -158,11 +151,14 @@ def _parse(
     )
 
 
+def _quotes_all_text(data: bytes, least: int) -> bool:
+    """As R does, but for the NA that it writes in a gap."""
+    return data.startswith(b'"') and data.count(b'"') > least and b'"NA"' not in data
+
+
 def _markers(columns: list[pa.ChunkedArray]) -> set[str]:
-    cells = (
-        cell for c in columns for cell in c.filter(pc.is_in(c, pa.array(COMMON_MISSING))).unique()
-    )
-    return {spelling_key(tidy(cell.as_py())) for cell in cells} & MARKERS
+    found = (cells.filter(pc.is_in(cells, pa.array(COMMON_MISSING))).unique() for cells in columns)
+    return {spelling_key(tidy(cell)) for cells in found for cell in cells.to_pylist()} & MARKERS
 
 
 def _check_quotes_close(
