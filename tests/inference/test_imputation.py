@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import pdpe_r
 from pdpe_r.data.family import read_family
@@ -66,6 +67,21 @@ def test_curves_and_products_are_neither_flattened_nor_invented(product):
         for x in frames(sample_of(X, y))
     ]
     np.testing.assert_allclose(np.mean(slopes, axis=0), [product, 0.7, 0, 1, 1, 1, 0], atol=0.06)
+
+
+@pytest.mark.parametrize("skewed", [True, False], ids=["log-normal", "piled at both ends"])
+def test_a_confounder_of_any_shape_is_imputed_without_leaving_confounding(skewed):
+    rng, n = np.random.default_rng(0), 40_000
+    z = rng.lognormal(0, 0.8, n) if skewed else 3.4 * rng.beta(0.6, 0.6, n)
+    treated, y = rng.binomial(1, expit(z - z.mean()), (2, n))
+    gaps = rng.random(n) < 0.15 + 0.4 * y * treated
+    X = pd.DataFrame({"treated": treated, "z": np.where(gaps, np.nan, z)})
+
+    def log_odds_ratio(values):
+        return LogisticRegression(C=1e6).fit(np.c_[treated, values], y).coef_[0, 0]
+
+    imputed = [log_odds_ratio(frame.z) for frame in frames(sample_of(X, y), 5)]
+    assert np.mean(imputed) == pytest.approx(log_odds_ratio(z), abs=0.025)
 
 
 @settings(max_examples=3)

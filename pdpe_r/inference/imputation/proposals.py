@@ -9,9 +9,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.polynomial.legendre import legval, legvander
 from scipy.special import log_expit, ndtr, ndtri
 
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.inference.gram import weighted_gram
 from pdpe_r.inference.imputation.draws import DrawnRegression, Sampling
 from pdpe_r.inference.imputation.outcomes import logistic_working
 from pdpe_r.inference.plain_terms import PlainTerms
@@ -20,6 +22,10 @@ CANDIDATES = 16  # Values tried in each gap at each turn. More only make the cha
 MAX_SCORE = 6.0  # The lowest and highest values' normal scores end here.
 MIN_VARIANCE = 1e-6  # Of a normal score that the other features determine.
 MODELLED_LEVELS = 12  # Rarer levels than these are proposed by their shares alone.
+# The errors' shape is a polynomial of this degree, which this many of the closest columns change.
+SHAPE_DEGREE, SHAPE_COLUMNS = 4, 5
+SHAPE_SD = 0.2  # The prior SD of its coefficients.
+MIN_DENSITY = 0.05  # As a share of the normal one. A polynomial can dip below 0.
 
 
 class Proposal(ABC):
@@ -45,7 +51,11 @@ class Proposal(ABC):
 
 
 class NumberProposal(Proposal):
-    """The feature's normal score is linear in the other columns. Tied values share a range."""
+    """The feature's normal score is linear in the other columns. Tied values share a range.
+
+    Its errors' spread and skew vary with them too. Those treated on a skewed marker, for one, have
+    a longer tail of it, and a mere shift would leave part of that confounding in the gaps.
+    """
 
     def __init__(self, terms: PlainTerms, sampling: Sampling, prior_sd: Floats) -> None:
         super().__init__(terms, sampling)
@@ -62,7 +72,7 @@ class NumberProposal(Proposal):
         self.scores[self.rows] = self.scores[donors]
         return donors
 
-    def candidates(self, x: Floats) -> tuple[Integers, float]:
+    def candidates(self, x: Floats) -> tuple[Integers, Floats]:
         rng, precision = self.sampling.rng, np.full(x.shape[1], 1 / self.variance)
         slopes = self.regression.draw(
             x, lambda mean: ((self.scores - mean) * precision, precision), self.sampling
@@ -77,10 +87,29 @@ class NumberProposal(Proposal):
         # With the present value among them, the choice is exact however few they are.
         self.tried[0] = self.scores[self.rows]
         ranks = (ndtr(self.tried) * len(self.pool)).astype(np.intp)
-        return self.pool.take(ranks, mode="clip"), 0.0
+        shapes = self._draw_shapes(x[1 : 1 + SHAPE_COLUMNS], mean, sd)
+        density = 1 + legval(_evened(self.tried, mean[self.rows], sd), shapes, tensor=False)
+        return self.pool.take(ranks, mode="clip"), np.log(np.maximum(density, MIN_DENSITY))
+
+    def _draw_shapes(self, closest: Floats, mean: Floats, sd: float) -> Floats:
+        """Degrees x gaps: the Legendre series of the errors' density over the normal one, less 1.
+
+        A coefficient is its polynomial's mean times `2 degree + 1`, so a regression finds it.
+        """
+        x, weights = np.vstack([np.ones(len(mean)), closest, closest * mean]), self.sampling.weights
+        polynomials = legvander(_evened(self.scores, mean, sd), SHAPE_DEGREE)
+        moments = x @ (polynomials * (weights * (1 + self.sampling.noise()))[:, None])
+        moments *= np.append(0, 2 * np.arange(1, SHAPE_DEGREE + 1) + 1)
+        information = weighted_gram(x, weights) + np.eye(len(x)) / SHAPE_SD**2
+        return np.linalg.solve(information, moments).T @ x[:, self.rows]
 
     def accept(self, chosen: Integers) -> None:
         self.scores[self.rows] = self.tried[chosen, np.arange(len(chosen))]
+
+
+def _evened(scores: Floats, mean: Floats, sd: float) -> Floats:
+    """Uniform from -1 to 1, if the errors are normal."""
+    return 2 * ndtr((scores - mean) / sd) - 1
 
 
 class LevelProposal(Proposal):
