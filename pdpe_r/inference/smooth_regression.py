@@ -1,4 +1,4 @@
-"""The default model: a regression that adds curves and products where the data call for them."""
+"""The default model: a regression that adds curves, jumps and products as the data need."""
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
@@ -28,7 +28,7 @@ from pdpe_r.networks.table_estimator import TableEstimator
 from pdpe_r.networks.training import read_target
 
 FORMAT = "pdpe-r smooth regression"
-VERSION = 1
+VERSION = 2
 FAMILIES = {None: None, "binary": False, "continuous": True, "count": True}
 # A rate stays finite however far a row lies from the data.
 LARGEST_LOG_RATE = 300.0

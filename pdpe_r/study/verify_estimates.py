@@ -15,7 +15,7 @@ from pdpe_r.inference.correction.folds import deal_folds, features_by_name
 from pdpe_r.results.effect_tables import EffectTables
 from pdpe_r.results.estimation import Estimation
 
-SCRIPTS = ("shapes.R", "smooth.R", "correction.R", "estimates.R")
+SCRIPTS = ("shapes.R", "jumps.R", "smooth.R", "correction.R", "estimates.R")
 # R solves each pair's correction afresh, so only the pairs with most evidence are repeated.
 MOST_PAIRS = 50
 INTERVAL = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]

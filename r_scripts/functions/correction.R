@@ -62,7 +62,8 @@ prepare_study <- function(data, plan) {
   x <- feature_table(data, plan)
   outcome <- scaled_outcome(plan$family, data$response, data$weight, data$exposure)
   held_out <- cross_fit(data, plan)
-  shape <- table_shape(x, level_counts(plan))
+  cluster <- if (plan$clustered) data$cluster else seq_len(nrow(x))
+  shape <- shape_with_jumps(x, level_counts(plan), outcome, cluster)
   reach <- if (plan$family == "continuous") Inf else 7
   read <- function(x) {
     index <- (held_out(x) - outcome$centre) / outcome$spread
@@ -70,7 +71,7 @@ prepare_study <- function(data, plan) {
     list(index = index, columns = shape$at(x))
   }
   observed <- read(x)
-  lines <- which(shape$order == 1)
+  lines <- which(shape$order == 1 | shape$is_jump)
   rows <- spaced(nrow(x), length(shape$order))
   correlation <- cbind(observed$columns[rows, lines], outcome$y[rows])
   correlation <- suppressWarnings(stats::cor(correlation))
@@ -99,12 +100,13 @@ index_columns <- function(study, wanted) {
 common_terms <- function(study) {
   shape <- study$shape
   d <- length(study$x)
-  curves <- which(shape$order > 1 & shape$order <= 1 + c(4, 2, 0)[findInterval(d, c(0, 20, 501))])
+  curves <- curves_of(shape, seq_len(d))
+  curves <- curves[shape$order[curves] <= 1 + c(4, 2, 0)[findInterval(d, c(0, 20, 501))]]
   strongest <- utils::head(study$lines[order(-study$with_y)], 14)
   apart <- function(term) shape$feature[term[1]] < shape$feature[term[2]]
   joined(list(
     ridged(list(integer()), 0.001),
-    ridged(which(shape$order <= 1), 0.3),
+    ridged(which(shape$order <= 1 | shape$is_jump), 0.3),
     ridged(index_columns(study, 1:3), 3),
     ridged(curves, 40 * (shape$order[curves] - 1)^3 * max(1, d / 10)),
     ridged(Filter(apart, products_of(strongest, strongest)), 100)
@@ -113,17 +115,17 @@ common_terms <- function(study) {
 
 moved_feature_terms <- function(j, study, question) {
   shape <- study$shape
-  curves <- which(shape$feature == j & shape$order > 1)
+  curves <- curves_of(shape, j)
   own <- ridged(curves, (if (question$kind == "curve") 0.1 else 20) * (shape$order[curves] - 1)^3)
   if (study$levels[j] > 10) return(own)
   owner <- shape$feature[study$lines]
   closeness <- apply(study$between[owner == j, , drop = FALSE], 2, max) * !owner %in% question$moved
   partners <- utils::head(study$lines[order(-closeness)], min(3, sum(closeness > 0.2)))
-  with_partners <- products_of(columns_of(shape, j, 1:3), partners)
+  own_columns <- columns_of(shape, j, 1:3)
   joined(list(
     own,
     ridged(products_of(columns_of(shape, j, 1), index_columns(study, c(1, 3))), 100),
-    ridged(with_partners, 40 * term_orders(shape, with_partners))
+    ridged(products_of(own_columns, partners), 40 * shape$order[own_columns])
   ))
 }
 

@@ -9,9 +9,9 @@ spaced <- function(n, columns = 1) {
 
 population_sd <- function(x) sqrt(mean((x - mean(x))^2))
 
-#' `at` gives the columns for any values. `orders` holds 1 for a line, i + 1 for curve i, and 0 for
-#' the indicator of values set apart.
-feature_shape <- function(x, levels) {
+#' `at` gives the columns for any values. `orders` holds 1 for a line, i + 1 for curve i, 2 for
+#' a jump, and 0 for the indicator of values set apart.
+feature_shape <- function(x, levels, jumps) {
   known <- x[!is.na(x)]
   known <- known[spaced(length(known))]
   shape <- if (levels > 2) {
@@ -22,14 +22,15 @@ feature_shape <- function(x, levels) {
     half_gap <- diff(range(known)) / 2
     list(at = function(x) cbind((x - mean(known)) / if (half_gap) half_gap else 1), orders = 1)
   } else {
-    number_shape(known)
+    number_shape(known, jumps)
   }
+  shape$is_jump <- seq_along(shape$orders) > length(shape$orders) - length(jumps)
   if (!anyNA(x)) return(shape)
   at <- function(x) cbind(shape$at(replace(x, is.na(x), known[1])) * !is.na(x), is.na(x))
-  list(at = at, orders = c(shape$orders, 0))
+  list(at = at, orders = c(shape$orders, 0), is_jump = c(shape$is_jump, FALSE))
 }
 
-number_shape <- function(x) {
+number_shape <- function(x, jumps) {
   size <- findInterval(length(x), c(0, 600, 5000))
   reach <- c(2.1, 2.4, 3)[size]
   shares <- stats::pnorm(seq(-reach, reach, length.out = c(6, 8, 14)[size] + 1))
@@ -44,7 +45,12 @@ number_shape <- function(x) {
   line <- function(x) (soften(x) - mean(soft)) / population_sd(soft)
   u <- line(x)
   curves <- curve_maker(u, line(edges))
-  list(at = function(x) cbind(line(x), curves(line(x))), orders = seq_len(1 + ncol(curves(0))))
+  list(
+    at = function(x) {
+      Reduce(cbind, lapply(jumps, jump_column, x), cbind(line(x), curves(line(x))))
+    },
+    orders = c(seq_len(1 + ncol(curves(0))), rep(2, length(jumps)))
+  )
 }
 
 #' A function from a feature's line to its curves.
@@ -73,18 +79,23 @@ curve_maker <- function(u, edges) {
 }
 
 #' Every feature's columns side by side, with the `feature` and the `order` of each.
-table_shape <- function(x, levels) {
-  shapes <- Map(feature_shape, x, levels)
+table_shape <- function(x, levels, jumps = list(NULL)) {
+  shapes <- Map(feature_shape, x, levels, jumps)
   orders <- lapply(shapes, `[[`, "orders")
   list(
     at = function(x) do.call(cbind, Map(function(shape, values) shape$at(values), shapes, x)),
     feature = rep(seq_along(shapes), lengths(orders)),
-    order = unlist(orders, use.names = FALSE)
+    order = unlist(orders, use.names = FALSE),
+    is_jump = unlist(lapply(shapes, `[[`, "is_jump"), use.names = FALSE)
   )
 }
 
 columns_of <- function(shape, feature, orders) {
   which(shape$feature %in% feature & shape$order %in% orders)
+}
+
+curves_of <- function(shape, feature) {
+  which(shape$feature %in% feature & shape$order > 1 & !shape$is_jump)
 }
 
 #' A term is the numbers of the columns that it multiplies. These take one from each set.

@@ -73,7 +73,7 @@ update_smooth <- function(fit, outcome, columns) {
 candidate_groups <- function(shape) {
   features <- unique(shape$feature)
   curves <- lapply(features, function(j) {
-    terms <- as.list(which(shape$feature == j & shape$order > 1))
+    terms <- as.list(curves_of(shape, j))
     list(terms = terms, share = 1 / seq_along(terms)^2, tested = utils::head(terms, 4))
   })
   pairs <- if (length(features) > 1) utils::combn(features, 2, simplify = FALSE)
@@ -109,16 +109,17 @@ admit_groups <- function(fit, outcome, columns, d) {
 
 #' A function from a table of features to the link of the outcome's mean, in its own units.
 fit_smooth <- function(x, levels, outcome) {
-  shape <- table_shape(x, levels)
+  shape <- shape_with_jumps(x, levels, outcome)
   columns <- shape$at(x)
   rows <- spaced(nrow(columns), ncol(columns))
   some <- list(outcome_rows(outcome, rows), columns[rows, , drop = FALSE])
   straight <- lapply(seq_along(x), function(j) as.list(columns_of(shape, j, 0:1)))
-  groups <- lapply(c(list(list(integer())), straight), function(terms) {
+  jumps <- unname(split(as.list(which(shape$is_jump)), shape$feature[shape$is_jump]))
+  groups <- lapply(c(list(list(integer())), straight, jumps), function(terms) {
     list(terms = terms, share = rep(1, length(terms)))
   })
   fit <- list(
-    groups = groups, tau = c(100, rep(1, length(x))), waiting = candidate_groups(shape),
+    groups = groups, tau = c(100, rep(1, length(groups) - 1)), waiting = candidate_groups(shape),
     beta = 0, phi = working_values(some[[1]], outcome$start)$phi
   )
   for (round in 1:3) {

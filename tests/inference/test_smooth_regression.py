@@ -122,7 +122,7 @@ def test_a_saved_model_predicts_the_same(family, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "Upgrade"), ({"coefficients": [1]}, "damaged"), ({"shapes": []}, "damaged")],
+    [({"version": 3}, "Upgrade"), ({"coefficients": [1]}, "damaged"), ({"shapes": []}, "damaged")],
 )
 def test_a_damaged_or_newer_file_is_refused(fitted, tmp_path, change, message):
     path = tmp_path / "model.json"

@@ -30,6 +30,7 @@ from pdpe_r.inference.correction.study import Study
 from pdpe_r.inference.correction.terms import TermChooser
 from pdpe_r.inference.estimates import Estimates
 from pdpe_r.inference.smoothing.fitting import check_linear_terms
+from pdpe_r.inference.smoothing.jumps import with_jumps
 from pdpe_r.inference.smoothing.newton import Response
 from pdpe_r.inference.smoothing.shapes import Factors
 from pdpe_r.runtime.progress import Advance, progress_bar
@@ -118,6 +119,8 @@ def _read_study(sample: Sample) -> tuple[Study, Integers, Integers]:
     exposure = None if sample.exposure is None else sample.exposure[order]
     response = Response.read(sample.family, sample.response[order], weights, exposure)
     factors, clusters = Factors.fit(numbers, levels), None if sample.clusters is None else units
+    tuning = factors.values(numbers, factors.tuning_rows(len(order)))
+    factors = with_jumps(factors, numbers, response, tuning, clusters)
     outcomes = np.where(known & (response.weights > 0), sample.y[order], np.nan)
     return Study(numbers, levels, factors, response, weights, outcomes, clusters), order, units
 

@@ -34,11 +34,10 @@ class Study:
         ends = self.response.null_index + np.array([-INDEX_REACH, INDEX_REACH])
         return self.response.family.mean(ends)
 
-    def lines(self, rows: Integers) -> tuple[Integers, Floats]:
-        """As many of `rows` as tuning takes, and their linear factors."""
+    def tuning_values(self, rows: Integers, wanted: Integers) -> tuple[Integers, Floats]:
+        """As many of `rows` as tuning takes, and their `wanted` factors."""
         rows = rows[self.factors.tuning_rows(len(rows))]
-        linear = self.factors.all_linear
-        return rows, self.factors.values(self.numbers, rows, linear)[linear]
+        return rows, self.factors.values(self.numbers, rows, wanted)[wanted]
 
     def index(self, predictions: Floats) -> Floats:
         """The learner's predictions on the scale of the link."""

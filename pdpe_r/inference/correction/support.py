@@ -18,6 +18,9 @@ MIN_ERRORS, MIN_ERROR_SHARE = 3.0, 0.03
 SEEN, SLACK = (0.005, 0.995), 0.05
 # The share of rows that a step, or a set value, may take beyond what has been seen.
 MOST_STEPPED_OUT, MOST_SET_OUT = 0.5, 0.3
+# Between jumps, a level may be all but absent only from under this share of the rows, or where
+# fewer than this many of it are expected.
+MOST_UNSEEN, MIN_EXPECTED = 0.05, 15
 # A curve needs this share of the feature's variance to be free of the other features.
 LEAST_UNEXPLAINED = 0.15
 
@@ -33,6 +36,7 @@ NO_OVERLAP = "no overlap: given the other features, many rows are never seen at 
 STEP_TOO_FAR = (
     "no overlap: the step takes most rows beyond any with like features; try a smaller one"
 )
+AT_A_JUMP = "the outcome jumps near this value, and the data cannot tell on which side"
 TOO_MANY_CELLS = "there are too many combinations of levels"
 OUT_OF_BOUNDS = "there are too few events for the estimate to stay in range"
 
@@ -77,7 +81,8 @@ class Support:
         self.rows = group.rows[~np.isnan(self.study.outcomes[group.rows])]
         self._reasons: dict[Setting, str] = {}
         self._unexplained: dict[int, Floats] = {}
-        self._spaced, columns = self.study.lines(self.rows)
+        self._absent: dict[int, np.ndarray] = {}
+        self._spaced, columns = self.study.tuning_values(self.rows, self.study.factors.all_linear)
         columns -= columns.sum(axis=1, keepdims=True) / max(len(self._spaced), 1)
         self._lines = columns
         self._inverse = np.linalg.inv(columns @ columns.T + np.eye(len(columns)))
@@ -120,8 +125,10 @@ class Support:
         present = ~np.isnan(values)
         if present.sum() < MIN_CELL:
             return SMALL_CELL
-        if not (is_step or self.levels[j]) and self._is_out_of_range(j, value):
-            return OUT_OF_RANGE
+        if self.levels[j] and self._absent_past_a_jump(j)[int(value)]:
+            return NO_OVERLAP
+        if not (is_step or self.levels[j]) and (reason := self._point_obstacle(j, value)):
+            return reason
         shape, values = self.study.factors.shapes[j], values[present]
         place = int(value) if shape.straight > 1 else 0
         moved = shape.columns(values + value if is_step else np.array([value]), False)[place]
@@ -157,10 +164,29 @@ class Support:
     def _own_lines(self, j: int) -> Integers:
         return np.searchsorted(self.study.factors.all_linear, self.study.factors.linear(j))
 
-    def _is_out_of_range(self, j: int, value: float) -> bool:
+    def _absent_past_a_jump(self, j: int) -> np.ndarray:
+        """Which of a feature's levels some stretch between sharp jumps all but lacks."""
+        if j not in self._absent:
+            codes, levels = self.study.numbers[j][self._spaced], self.levels[j]
+            self._absent[j] = np.zeros(levels, dtype=bool)
+            for values, shape in zip(self.study.numbers, self.study.factors.shapes, strict=True):
+                if cuts := sorted(jump.cut for jump in shape.jumps if not jump.width):
+                    cells = np.searchsorted(cuts, values[self._spaced]) * levels + codes
+                    known = cells[~np.isnan(values[self._spaced] + codes)].astype(int)
+                    size = (len(cuts) + 1) * levels
+                    counts = np.bincount(known, minlength=size).reshape(-1, levels)
+                    shares = counts.sum(axis=1, keepdims=True) / max(len(known), 1)
+                    due = (shares >= MOST_UNSEEN) & (shares * counts.sum(axis=0) >= MIN_EXPECTED)
+                    self._absent[j] |= (due & (counts < MIN_NEARBY)).any(axis=0)
+        return self._absent[j]
+
+    def _point_obstacle(self, j: int, value: float) -> str:
         values = self.study.numbers[j][self.rows]
         nearby = np.count_nonzero(np.abs(values - value) <= np.nanstd(values) / 2)
-        return bool(min(np.sum(values <= value), np.sum(values >= value), nearby) < MIN_NEARBY)
+        if min(np.sum(values <= value), np.sum(values >= value), nearby) < MIN_NEARBY:
+            return OUT_OF_RANGE
+        doubts = (jump.doubt for jump in self.study.factors.shapes[j].jumps)
+        return AT_A_JUMP if any(low < value < high for low, high in doubts) else ""
 
     def _unexplained_part(self, j: int) -> Floats:
         """The residuals of a feature's lines on the other features', each row left out in turn."""

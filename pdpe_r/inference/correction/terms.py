@@ -58,13 +58,12 @@ class TermChooser:
         # Within a small level, the other folds' fit gives a row's own outcome away.
         leaks = max(study.levels) > MOST_PAIRED
         self.index = factors.width + np.arange(0 if leaks else INDEX_FACTORS)
-        straight = [factors.straight(j) for j in self.features]
-        self.lines = np.concatenate(straight)
-        self.owners = np.repeat(self.features, [len(each) for each in straight])
-        rows, linear = study.lines(np.flatnonzero(study.response.weights))
-        columns = np.vstack(
-            [linear[np.isin(factors.all_linear, self.lines)], study.response.y[rows]]
-        )
+        # Where terms are chosen by correlation, a jump counts as a line.
+        lines = [np.concatenate([factors.straight(j), factors.jumps(j)]) for j in self.features]
+        self.lines = np.concatenate(lines)
+        self.owners = np.repeat(self.features, [len(each) for each in lines])
+        rows, columns = study.tuning_values(np.flatnonzero(study.response.weights), self.lines)
+        columns = np.vstack([columns, study.response.y[rows]])
         columns -= columns.mean(axis=1, keepdims=True)
         columns /= np.linalg.norm(columns, axis=1, keepdims=True).clip(1e-9)
         # Rounded, so that exact ties are settled by name and not by the last digit.
@@ -76,6 +75,7 @@ class TermChooser:
         count = len(self.features)
         parts: list[Part] = [(CONSTANT[None], CONSTANT_RIDGE), (self.index[None], INDEX_RIDGE)]
         parts += [(self.factors.linear(j)[None], LINE_RIDGE) for j in self.features]
+        parts += [(self.factors.jumps(j)[None], LINE_RIDGE) for j in self.features]
         kept = 4 if count < 20 else 2 if count <= 500 else 0
         parts += [self._curves(j, CURVE_RIDGE * max(1, count / 10), kept) for j in self.features]
         strongest = np.argsort(-self.correlations[-1, :-1], kind="stable")[:MOST_MULTIPLIED]

@@ -1,4 +1,4 @@
-"""Lines for all features, then the curves and products that the residuals call for.
+"""Lines and any jumps for all features, then the curves and products that the residuals call for.
 
 Each group of terms has a prior variance that is estimated with it, so idle ones fade away.
 """
@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 
 from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.limits import check_limit
+from pdpe_r.inference.smoothing.jumps import with_jumps
 from pdpe_r.inference.smoothing.newton import Blocks, Response, newton_step
 from pdpe_r.inference.smoothing.shapes import (
     CONSTANT,
@@ -49,15 +50,19 @@ def fit_smooth(
 ) -> SmoothFunction:
     """`levels` counts each feature's levels, or is 0 for a number."""
     factors, count = Factors.fit(numbers, levels), len(response.y)
-    lines = [factors.linear(j) for j in range(len(levels))]
-    check_linear_terms(sum(map(len, lines)))
+    check_linear_terms(len(factors.all_linear))
     rows = factors.tuning_rows(count)
     values, tuning = factors.values(numbers, rows), response.take(rows)
+    factors = with_jumps(factors, numbers, response, values)
+    if factors.width > len(values):
+        rows = factors.tuning_rows(count)
+        values, tuning = factors.values(numbers, rows), response.take(rows)
     null = response.null_index
     fit = _Fit(tuning, np.full(len(rows), null))
     fit.add(crossed(CONSTANT, CONSTANT), np.ones(1), CONSTANT_VARIANCE)
-    for line in lines:
-        fit.add(crossed(line, CONSTANT), np.ones(len(line)), LINE_VARIANCE)
+    for j in range(len(levels)):
+        for group in filter(len, (factors.linear(j), factors.jumps(j))):
+            fit.add(crossed(group, CONSTANT), np.ones(len(group)), LINE_VARIANCE)
     screen = _Screen(factors, values)
     for screened in range(SCREENS + 1):
         for terms, shares in screen.new_groups(fit, multiply) if screened else ():

@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 
 from pdpe_r.inference.smoothing.fitting import SmoothFunction
-from pdpe_r.inference.smoothing.shapes import Factors, LevelShape, NumberShape, Shape
+from pdpe_r.inference.smoothing.shapes import Factors, Jump, LevelShape, NumberShape, Shape
 from pdpe_r.networks.network_file import read_numbers
 
 
 def to_document(function: SmoothFunction) -> dict[str, Any]:
     return {
-        "shapes": [asdict(shape) for shape in function.factors.shapes],
+        "shapes": [_entry(shape) for shape in function.factors.shapes],
         "terms": function.terms,
         "coefficients": function.coefficients,
     }
+
+
+def _entry(shape: Shape) -> dict[str, Any]:
+    if isinstance(shape, LevelShape):
+        return asdict(shape)
+    return asdict(shape) | {"jumps": [[jump.cut, jump.width, jump.share] for jump in shape.jumps]}
 
 
 def from_document(document: Mapping[str, Any], levels: Sequence[int]) -> SmoothFunction:
@@ -41,6 +47,9 @@ def _shape(entry: Mapping[str, Any], levels: int) -> Shape:
     if scale <= 0 or bounds[0] >= bounds[1] or (np.diff(knots) <= 0).any():
         raise ValueError("scales must be above 0, and bounds and edges must rise")
     span, mixtures = read("span", 4 * bool(edges or curves)), read("mixtures", curves, edges + 2)
-    return NumberShape(
-        bounds, float(read("centre")), scale, knots, span, mixtures, bool(entry["apart"])
-    )
+    # Version 1 had no jumps.
+    jumps = tuple(Jump(*read_numbers(each, (3,), "jumps")) for each in entry.get("jumps", ()))
+    if jumps and (not curves or min(jump.width for jump in jumps) < 0):
+        raise ValueError("a jump needs a number with curves, and a width of 0 or more")
+    centre, apart = float(read("centre")), bool(entry["apart"])
+    return NumberShape(bounds, centre, scale, knots, span, mixtures, apart, jumps)

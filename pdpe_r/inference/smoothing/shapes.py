@@ -1,4 +1,4 @@
-"""Each feature as a few columns: straight ones, curves from gentle to sharp, and an indicator."""
+"""Each feature as a few columns: lines, curves from gentle to sharp, jumps, and an indicator."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -40,6 +40,7 @@ class LevelShape:
     shares: Floats
     apart: bool
     curved = 0
+    jumps = ()
 
     @property
     def straight(self) -> int:
@@ -47,6 +48,23 @@ class LevelShape:
 
     def columns(self, codes: Floats, curves: bool = True) -> Floats:
         return 2 * ((codes == np.arange(self.straight)[:, None]) - self.shares[:, None])
+
+
+@dataclass(frozen=True)
+class Jump:
+    """A step at a cut-off of a number. With a width it is blurred."""
+
+    cut: float
+    width: float
+    # The share of rows below the cut, which centres its column.
+    share: float
+    # If the outcome jumps, the values between which it may. They are rows' own, so are not saved.
+    doubt: tuple[float, float] = (0.0, 0.0)
+
+    def column(self, values: Floats) -> Floats:
+        beyond = values - self.cut
+        step = np.tanh(beyond / self.width) if self.width else np.sign(beyond)
+        return step + 2 * self.share - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +81,7 @@ class NumberShape:
     # Curves x (constant, line, square, steps).
     mixtures: Floats
     apart: bool
+    jumps: tuple[Jump, ...] = ()
     straight = 1
 
     @classmethod
@@ -105,7 +124,7 @@ class NumberShape:
             slopes = self._outer_slopes[:GENTLE_CURVES, (excess > 0).astype(int)]
             bent[:GENTLE_CURVES, beyond] += slopes * excess
             bent[GENTLE_CURVES:, beyond] *= np.exp(-FADING * np.abs(excess))
-        return np.vstack([line, bent])
+        return np.vstack([line, bent, *(jump.column(values) for jump in self.jumps)])
 
     @cached_property
     def _outer_slopes(self) -> Floats:
@@ -166,7 +185,9 @@ class Factors:
 
     @cached_property
     def starts(self) -> Integers:
-        return np.cumsum([1, *(s.straight + s.curved + s.apart for s in self.shapes)])
+        return np.cumsum(
+            [1, *(s.straight + s.curved + len(s.jumps) + s.apart for s in self.shapes)]
+        )
 
     @property
     def width(self) -> int:
@@ -177,6 +198,10 @@ class Factors:
 
     def curves(self, j: int) -> Integers:
         return self.starts[j] + self.shapes[j].straight + np.arange(self.shapes[j].curved)
+
+    def jumps(self, j: int) -> Integers:
+        shape = self.shapes[j]
+        return self.starts[j] + shape.straight + shape.curved + np.arange(len(shape.jumps))
 
     def linear(self, j: int) -> Integers:
         """The straight columns, and the indicator if there is one."""
@@ -191,24 +216,25 @@ class Factors:
         return evenly_spaced(count, min(TUNING_ROWS, TUNING_VALUES // self.width))
 
     def paired(self, j: int, most_curves: int = 2) -> tuple[Integers, Integers]:
-        """The columns for products, and the order of each: 1 if straight, then 2 and 3."""
-        straight, curves = self.straight(j), self.curves(j)[:most_curves]
-        orders = np.concatenate([np.ones_like(straight), 2 + np.arange(len(curves))])
-        return np.concatenate([straight, curves]), orders
+        """Columns for products, and their orders: 1 if straight, from 2 for curves, 2 for jumps."""
+        straight, curves, jumps = self.straight(j), self.curves(j)[:most_curves], self.jumps(j)
+        orders = [1] * len(straight) + [*range(2, 2 + len(curves))] + [2] * len(jumps)
+        return np.concatenate([straight, curves, jumps]), np.array(orders)
 
     def values(
         self, numbers: Sequence[Floats], rows: slice | Integers, wanted: Integers | None = None
     ) -> Floats:
-        """Factors x rows. Curves that are not among `wanted` may be left unset."""
+        """Factors x rows. Curves and jumps that are not among `wanted` may be left unset."""
         needed = np.full(self.width, wanted is None)
         needed[wanted] = True
         result = np.empty((self.width, len(numbers[0][rows])))
         result[0] = 1
         for shape, start, whole in zip(self.shapes, self.starts.tolist(), numbers, strict=False):
             values, bends = whole[rows], start + shape.straight
-            columns = shape.columns(values, True in needed[bends : bends + shape.curved])
+            end = bends + shape.curved + len(shape.jumps)
+            columns = shape.columns(values, True in needed[bends:end])
             if shape.apart:
-                result[bends + shape.curved] = apart = np.isnan(values)
+                result[end] = apart = np.isnan(values)
                 columns[:, apart] = 0
             result[start : start + len(columns)] = columns
         return result
