@@ -81,6 +81,7 @@ shape_with_jumps <- function(x, levels, outcome, cluster = seq_along(outcome$y))
   shape <- table_shape(x, levels)
   rows <- spaced(length(outcome$y), length(shape$order))
   columns <- shape$at(lapply(x, `[`, rows))
+  cluster <- cluster[rows]
   outcome <- outcome_rows(outcome, rows)
   w <- outcome$f <- outcome$f / mean(outcome$f)
   standardised <- function(values) {
@@ -103,7 +104,7 @@ shape_with_jumps <- function(x, levels, outcome, cluster = seq_along(outcome$y))
     kept <- order(values, na.last = NA)
     found <- feature_jumps(targets[kept, , drop = FALSE], cbind(1, b)[kept, ], list(
       x = values[kept], outcome = outcome_rows(outcome, kept), explained = explained[kept],
-      cluster = cluster[rows][kept]
+      cluster = cluster[kept]
     ))
     for (k in owner[followers]) {
       found <- Filter(function(jump) !is_marked(values > jump$cut, x[[k]][rows], levels[k]), found)

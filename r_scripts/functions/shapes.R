@@ -13,7 +13,7 @@ population_sd <- function(x) sqrt(mean((x - mean(x))^2))
 #' a jump, and 0 for the indicator of values set apart.
 feature_shape <- function(x, levels, jumps) {
   known <- x[!is.na(x)]
-  known <- known[spaced(length(known))]
+  if (levels <= 2) known <- known[spaced(length(known))]
   shape <- if (levels > 2) {
     shares <- tabulate(known + 1, levels) / length(known)
     at <- function(x) 2 * sweep(outer(x, seq_len(levels) - 1, `==`), 2, shares)
