@@ -88,11 +88,13 @@ def _sample(table: UsableRows, columns: Mapping[Hashable, Column], options: Opti
     sample = settled.sample(frame, outcome.column.values, outcome.family(), {})
     # A user's pipeline may pick its columns by their type, so text stays text.
     texts = [n for n in columns if options.declared is None and str in map(type, columns[n].levels)]
-    as_given = {n: table.frame[n].dtype for n in texts if is_string_dtype(table.frame[n].dtype)}
+    frame = sample.frame.drop(columns=COPY, errors="ignore")
+    for name in (name for name in texts if is_string_dtype(table.frame[name].dtype)):
+        frame[name] = frame[name].astype(table.frame[name].dtype)
     names = {name: tuple(column.level_names.items()) for name, column in columns.items()}
     return replace(
         sample,
-        frame=sample.frame[list(columns)].astype(as_given),
+        frame=frame,
         features=tuple(replace(f, level_names=names.get(f.name, ())) for f in sample.features),
         excluded=dict(account.left_out),
         set_apart={name: column.apart for name, column in columns.items() if column.apart.any()},

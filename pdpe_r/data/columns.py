@@ -51,8 +51,9 @@ class Column:
         if self.has_levels:
             counts = np.bincount(self.values.array.codes + 1)[1:]
             return np.flatnonzero(counts).astype(float), counts[counts > 0]
-        numbers = self.numbers()
-        return np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+        values, counts = np.unique(self.numbers(), return_counts=True)
+        end = values.searchsorted(np.nan)
+        return values[:end], counts[:end]
 
     def numbers(self, rows: Any = slice(None)) -> Floats:
         if self.has_levels:

@@ -37,7 +37,8 @@ def numbers_of(values: pd.Series) -> Floats:
     if not types.is_any_real_numeric_dtype(values):
         return np.empty(0)
     numbers = values.to_numpy(dtype=float, na_value=np.nan)
-    return numbers[~np.isnan(numbers)] if values.hasnans else numbers
+    gaps = np.isnan(numbers)
+    return numbers[~gaps] if gaps.any() else numbers
 
 
 def are_whole(numbers: Floats) -> bool:

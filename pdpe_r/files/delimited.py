@@ -85,8 +85,8 @@ def _as_utf8(file: File) -> tuple[bytes, str]:
 
 def _dialect(data: bytes, separator: str | None) -> tuple[bytes, dict[str, Any]]:
     """With the data rid of spaces that would count as separators, or hide an opening quote."""
-    head = data[:HEAD_BYTES].decode(errors="ignore").splitlines()
-    lines = [line for line in head[: min(60, len(head) - 1) or 1] if line.strip()]
+    head = re.split(rb"\r\n?|\n", data[:HEAD_BYTES], maxsplit=60)
+    lines = [line.decode(errors="ignore") for line in head[:-1] or head if line.strip()]
     # The last of these lie below any title. Detection is slow, so a wide file gives only a few.
     sample = "\n".join(lines[-max(2, min(8, 5000 // max(map(len, lines), default=1))) :])
     found = sample and clevercsv.Detector().detect(sample, [separator] if separator else SEPARATORS)
@@ -157,7 +157,8 @@ def _quotes_all_text(data: bytes, least: int) -> bool:
 
 
 def _markers(columns: list[pa.ChunkedArray]) -> set[str]:
-    found = (cells.filter(pc.is_in(cells, pa.array(COMMON_MISSING))).unique() for cells in columns)
+    words = pa.array(filter(str.strip, COMMON_MISSING))
+    found = (cells.filter(pc.is_in(cells, words)).unique() for cells in columns)
     return {spelling_key(tidy(cell)) for cells in found for cell in cells.to_pylist()} & MARKERS
 
 

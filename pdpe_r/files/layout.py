@@ -69,8 +69,10 @@ def _joined(upper: Row, lower: Row, target: str) -> Row:
 def table_below(names: Row, body: pd.DataFrame, file: File) -> pd.DataFrame:
     """Name the columns, and drop what is not data."""
     used = [bool(name) or any(map(tidy, body.iloc[:, at])) for at, name in enumerate(names)]
-    body = body.set_axis(names, axis=1).loc[:, used]
+    body.columns = names
+    body = body if all(used) else body.loc[:, used]
     # Numbers rule most rows out, and so spare tidying their text.
-    suspects = body[body.select_dtypes("number").isna().all(axis=1)]
-    blank = [row for row, *cells in suspects.itertuples() if not any(map(tidy, cells))]
-    return without_footers(body.drop(blank) if blank else body, file.declared.notes)
+    if (lacks_numbers := body.select_dtypes("number").isna().to_numpy().all(axis=1)).any():
+        suspects = body[lacks_numbers].itertuples()
+        body = body.drop([row for row, *cells in suspects if not any(map(tidy, cells))])
+    return without_footers(body, file.declared.notes)

@@ -72,6 +72,8 @@ def _product(target: Variable, first: Variable, second: Variable) -> Tie:
 
 def find_sums(variables: Sequence[Variable], sample: Floats) -> Iterator[Tie]:
     for members, slopes in _dependent(variables, sample):
+        if not any(member.derivable for member in members):  # As with one column's own levels.
+            continue
         readings = [
             Finding(target, others, fit, "a linear function of", LINEAR)
             for target, others, _ in _each(members, slopes)
