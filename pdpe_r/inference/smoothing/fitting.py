@@ -55,6 +55,7 @@ def fit_smooth(
     values, tuning = factors.values(numbers, rows), response.take(rows)
     factors = with_jumps(factors, numbers, response, values)
     if factors.width > len(values):
+        del values  # Two such matrices would set a wide table's peak of memory.
         rows = factors.tuning_rows(count)
         values, tuning = factors.values(numbers, rows), response.take(rows)
     null = response.null_index
