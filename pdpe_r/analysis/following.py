@@ -34,14 +34,13 @@ def with_derived(
         apart |= _products_of_stage_two(frame.columns)
     inputs = [column for column in predictor.columns or frame.columns if column not in apart]
     groups = find_one_hot_groups(frame, unused) if not options.groups else options.groups
-    named = [*by_name(options.steps, "steps"), *by_name(options.kinds, "kinds")]
     reserved = {*options.roles, *predictor.held, *free}
     search = Search(
         frame,
         inputs,
         spare=[c for c in unused if c not in reserved] if predictor.columns else [],
         free={
-            *named,
+            *options.moved_as_stated,
             *(column for group in by_name(groups, "groups").values() for column in group),
         },
         coded=predictor.categorical,

@@ -93,6 +93,11 @@ class Options:
         named = {"the weights": self.weights, "the cluster": self.cluster, "the time": self.time}
         return {name: role for role, name in named.items() if isinstance(name, str | int)}
 
+    @property
+    def moved_as_stated(self) -> set[Hashable]:
+        """The columns whose step or kind the user gave."""
+        return {*by_name(self.steps, "steps"), *by_name(self.kinds, "kinds")}
+
     def for_rows(self, frame: pd.DataFrame, rows: np.ndarray, index: pd.Index) -> Self:
         """With each option that gives a value a row of `frame` taken at these positions or mask."""
         given = {name: getattr(self, name) for name in ("by", "weights", "cluster", "time")}

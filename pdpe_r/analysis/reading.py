@@ -62,7 +62,7 @@ def read_model(model: Any, X: Any, y: Any, options: Options) -> tuple[Predictor,
             predictor = _checked_against(probe, frame, modelled, family, options)
         predictor = agreed(predictor, family)
     if probe and not predictor.networks:
-        settled = {*by_name(options.steps, "steps"), *by_name(options.kinds, "kinds")}
+        settled = options.moved_as_stated
         coded = coded_as_levels(probe, {*settled, *predictor.categorical, *predictor.held})
         predictor = replace(predictor, categorical=(*predictor.categorical, *coded))
     unused = _unused(frame, labels, predictor, options)
@@ -147,7 +147,7 @@ def _unused(
         unused = {name: "not used by the model" for name in frame.columns if name not in used}
     elif labels is not None and holds_outcome(frame, labels):
         unused[labels.name] = "the outcome"
-    named = {*by_name(options.steps, "steps"), *by_name(options.kinds, "kinds")}
+    named = options.moved_as_stated
     return unused | {name: why for name, why in predictor.held.items() if name not in named}
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdpe_r.adapters.checks.probe import some_rows
 from pdpe_r.adapters.dispatch import chosen_positive, named_frame
 from pdpe_r.adapters.learner import Learner, own_seed, refitter
 from pdpe_r.adapters.survival import is_survival_model
@@ -14,7 +13,7 @@ from pdpe_r.analysis.options import Options
 from pdpe_r.analysis.people import training_people
 from pdpe_r.analysis.reading import model_family, split_survival_outcome
 from pdpe_r.data.features import FeatureSet
-from pdpe_r.data.frames import as_column, select_columns
+from pdpe_r.data.frames import as_column, select_columns, some_rows
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor, TrainingRows
 from pdpe_r.errors import InputError

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdpe_r.analysis.usable_rows import MIN_ROWS
 from pdpe_r.data.cells import name_key, read_number, tidy
+from pdpe_r.data.features import one_or_list
 from pdpe_r.data.frames import quoted
 from pdpe_r.errors import InputError
 from pdpe_r.files.formats import read_table
@@ -62,7 +63,7 @@ def read_request(path: Path, given: Mapping[str, Any]) -> Request:
         for text in given["positive"]
         for part in ([text] if text.casefold() in classes else text.split(","))
     ]
-    arguments["positive"] = positive[0] if len(positive) == 1 else positive or None
+    arguments["positive"] = one_or_list(positive)
     units = {name: unit for name, (_, unit) in steps.items() if unit}
     return Request(frame.drop(columns=target), frame[target], arguments, units, time_unit)
 

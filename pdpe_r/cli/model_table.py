@@ -19,7 +19,7 @@ from pdpe_r.data import roles
 from pdpe_r.data.account import Account
 from pdpe_r.data.cells import MARKERS
 from pdpe_r.data.columns import Column
-from pdpe_r.data.features import as_names
+from pdpe_r.data.features import as_names, one_or_list
 from pdpe_r.data.frames import plain
 from pdpe_r.data.labels import label_text
 from pdpe_r.data.limits import fewest_rows
@@ -106,8 +106,7 @@ def _predictor(model: Any, X: pd.DataFrame, outcome: Outcome) -> tuple[Predictor
     """The model, its positive class, and the codes of a labelled outcome if it knows only those."""
     label, codes = outcome.positive, outcome.column.codes
     if codes and _fit(getattr(model, "classes_", ()), outcome.column) <= 0:
-        named = [codes.get(each, each) for each in as_names(label)]
-        code: Any = named[0] if len(named) == 1 else named or None
+        code = one_or_list([codes.get(each, each) for each in as_names(label)])
         with suppress(InputError):
             return as_predictor(model, X, positive=code, horizon=outcome.horizon), code, codes
     return as_predictor(model, X, positive=label, horizon=outcome.horizon), label, None

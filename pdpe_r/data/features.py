@@ -144,6 +144,11 @@ def as_names(given: Any) -> list[Any]:
     return list(given) if types.is_list_like(given) else [given]
 
 
+def one_or_list(names: list[Any]) -> Any:
+    """The reverse of `as_names`."""
+    return names[0] if len(names) == 1 else names or None
+
+
 def by_name(given: Any, argument: str) -> dict[Hashable, Any]:
     """An option that gives some columns a value each."""
     if given is not None and not hasattr(given, "items"):

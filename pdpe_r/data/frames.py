@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from pdpe_r.arrays import Integers
 from pdpe_r.data.limits import MAX_FEATURES, MAX_ROWS, check_limit
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import spelled, the_table
@@ -93,6 +94,11 @@ def select_columns(frame: pd.DataFrame, columns: Sequence[Hashable]) -> pd.DataF
             f"The model was trained with columns that {the_table()} lacks: {quoted(absent)}."
         )
     return frame[list(columns)]
+
+
+def some_rows(total: int, most: int) -> Integers:
+    """In random order, but the same on every run."""
+    return np.random.default_rng(0).choice(total, min(most, total), replace=False)
 
 
 def describe_missing(frame: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from pdpe_r.data.columns import Column
 from pdpe_r.data.doubtful import CODE, NO_ANSWER, doubtful_values
 from pdpe_r.data.family import Family, read_family
-from pdpe_r.data.features import as_names
+from pdpe_r.data.features import as_names, one_or_list
 from pdpe_r.data.frames import quoted
 from pdpe_r.data.labels import conventional_positive, in_order, label_text
 from pdpe_r.data.levels import OTHER
@@ -38,7 +38,7 @@ class Outcome:
     @property
     def positive(self) -> Any:
         if levels := [self.column.level(each) for each in as_names(self.wanted)]:
-            return levels[0] if len(levels) == 1 else levels
+            return one_or_list(levels)
         # Labels such as "alive" and "dead" follow no convention, but their codes 0 and 1 do.
         label_of = {code: label for label, code in self.column.codes.items()}
         by_label = conventional_positive(list(self.column.codes))

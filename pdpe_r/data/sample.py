@@ -192,9 +192,13 @@ def read_weights(given: Any, frame: pd.DataFrame) -> Floats:
     return weights / weights.max()
 
 
+def kish_count(weights: Floats) -> float:
+    """The number of equally weighted rows that would be worth as much."""
+    return float(weights.sum() ** 2 / (weights @ weights or 1))
+
+
 def effective_rows(weights: Floats) -> int:
-    """Kish's count of equally weighted rows that would be worth as much."""
-    return round(float(weights.sum() ** 2 / (weights @ weights))) if len(weights) else 0
+    return round(kish_count(weights))
 
 
 def _read_subgroups(given: Any, frame: pd.DataFrame) -> Subgroups:

@@ -12,6 +12,7 @@ from pdpe_r.arrays import Floats, Integers
 from pdpe_r.data.columns import Column
 from pdpe_r.data.derived.search import CONFIRMING_ROWS, SCREENED_ROWS, Search
 from pdpe_r.data.derived.variables import FEWEST_ROWS, FEWEST_UNUSUAL, is_varied
+from pdpe_r.data.frames import some_rows
 
 # The share of its variance that a computed column may keep: the more, the coarser its rounding.
 LEFT_BY_ROUNDING = (2e-4, 1e-3)
@@ -26,8 +27,8 @@ def find_ties(columns: Sequence[Column], grouped: Collection[Hashable]) -> dict[
     """Each tie, and whether it is a formula. A grouping of levels, such as wards' arms, is none."""
     if not 1 < len(columns) <= MOST_COMPARED:
         return {}
-    size, named = len(columns[0].values), {column.name: column for column in columns}
-    rows = np.random.default_rng(0).choice(size, min(size, CONFIRMING_ROWS), replace=False)
+    named = {column.name: column for column in columns}
+    rows = some_rows(len(columns[0].values), CONFIRMING_ROWS)
     # In the table's own order, which shows the search what is merely listed arm by arm.
     frame = pd.DataFrame({name: _plain(column, np.sort(rows)) for name, column in named.items()})
     search = Search(frame, list(named), free=grouped)

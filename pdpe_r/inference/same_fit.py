@@ -10,9 +10,10 @@ from itertools import combinations
 
 import numpy as np
 
-from pdpe_r.adapters.checks.probe import first_line, some_rows
+from pdpe_r.adapters.checks.probe import first_line
 from pdpe_r.adapters.learner import Learner
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.frames import some_rows
 from pdpe_r.data.sample import Sample
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.errors import InputError

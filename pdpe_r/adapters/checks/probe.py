@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pdpe_r.arrays import Floats, Integers
+from pdpe_r.arrays import Floats
+from pdpe_r.data.frames import some_rows
 from pdpe_r.effects.predictor import Predictor
 from pdpe_r.effects.stored import StoredTable
 from pdpe_r.errors import InputError, PdpeError
@@ -17,11 +18,6 @@ Columns = Sequence[np.ndarray]
 ROWS_WITHOUT_Y, ROWS_WITH_Y = 64, 1000
 # The part of each column's range that a narrow table keeps. It shares no statistic with the whole.
 NARROW = (0.55, 0.85)
-
-
-def some_rows(total: int, most: int) -> Integers:
-    """In random order, but the same on every run."""
-    return np.random.default_rng(0).choice(total, min(most, total), replace=False)
 
 
 def first_line(error: Exception) -> str:

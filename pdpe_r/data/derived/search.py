@@ -23,7 +23,7 @@ from pdpe_r.data.derived.variables import (
     Finding,
     Variable,
 )
-from pdpe_r.data.frames import quoted
+from pdpe_r.data.frames import quoted, some_rows
 from pdpe_r.data.screening import reason_to_exclude
 from pdpe_r.errors import InputError
 from pdpe_r.runtime.dialect import option
@@ -55,8 +55,7 @@ class Search:
     _labelled: list[Variable] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
-        size = min(len(self.frame), CONFIRMING_ROWS)
-        self._rows = np.random.default_rng(0).choice(len(self.frame), size, replace=False)
+        self._rows = some_rows(len(self.frame), CONFIRMING_ROWS)
 
     # Most trial forms do not fit, and some overflow.
     @np.errstate(all="ignore")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdpe_r.arrays import Floats, Integers
+from pdpe_r.data.sample import kish_count
 from pdpe_r.inference.correction.groups import Group
 from pdpe_r.inference.correction.representer import Setting
 from pdpe_r.inference.correction.study import Study
@@ -42,8 +43,8 @@ OUT_OF_BOUNDS = "there are too few events for the estimate to stay in range"
 
 
 def _effective_rows(weights: Floats) -> float:
-    """Kish's count, by which rows of unequal weight are worth fewer."""
-    return round(float(weights.sum() ** 2 / (weights @ weights or 1)), 6)
+    """Rounded, so that equal weights count as whole rows."""
+    return round(kish_count(weights), 6)
 
 
 def rows_obstacle(study: Study, rows: Integers) -> str:
