@@ -69,9 +69,11 @@ def read_request(path: Path, given: Mapping[str, Any]) -> Request:
 
 
 def _find(names: Sequence[str], wanted: str, option: str) -> str:
+    if tidy(wanted) in names:
+        return tidy(wanted)
     alike = [name for name in names if name_key(name) == name_key(wanted)]
-    if tidy(wanted) in names or len(alike) == 1:
-        return tidy(wanted) if tidy(wanted) in names else alike[0]
+    if len(alike) == 1:
+        return alike[0]
     close = alike or get_close_matches(wanted, names, 1)
     hint = f"Did you mean {quoted(close)}?" if close else f"Its columns are {quoted(names, 15)}."
     hint += " If accents look wrong, name the --encoding." * (not "".join(names).isascii())

@@ -55,9 +55,8 @@ def as_trained(model: Any, frame: pd.DataFrame, labels: pd.Series, options: Opti
     for name, column in columns.items():
         X[name] = _typed(column, is_ours or frame[name].dtype == "category")
     for name in set(used) - known.keys() if is_ours else ():
-        if (settled := forms[name][-1]).readings != columns[
-            name
-        ].readings and not settled.has_levels:
+        settled = forms[name][-1]
+        if settled.readings != columns[name].readings and not settled.has_levels:
             filled = StandIns().table(settled.values.to_frame())[name]
             # Blanks beside a tick were 0 in its fit. Where values were set apart, our regression
             # takes gaps, and a network is centred on their stand-ins.

@@ -72,13 +72,12 @@ def numbers_as_levels(column: Column, least: int) -> None:
 
 def pool_rare_levels(column: Column, least: int) -> None:
     """Rare levels become one, which is set apart if it is still too rare. Their text is gone."""
-    counts = np.bincount(column.values.array.codes + 1, minlength=len(column.levels) + 1)[1:]
-    labels = [
-        level if n >= least else OTHER for level, n in zip(column.levels, counts, strict=True)
-    ]
+    levels = column.levels
+    counts = np.bincount(column.values.array.codes + 1, minlength=len(levels) + 1)[1:]
+    labels = [level if n >= least else OTHER for level, n in zip(levels, counts, strict=True)]
     common = [label for label in labels if label != OTHER]
     order, rare = common if column.ordered else natural_order(common), counts[counts < least].sum()
-    if OTHER in column.levels or (rare >= least and {*map(type, column.levels)} == {str}):
+    if OTHER in levels or (rare >= least and {*map(type, levels)} == {str}):
         column.readings[f"rare levels pooled as {OTHER}"] = int(rare)
         order = [*order, OTHER]
     elif rare:

@@ -48,11 +48,12 @@ def _read_text(values: pd.Series, kind: str | None, absent: set[str], mark: str 
     column.update(
         pd.Categorical.from_codes(codes, np.asarray(distinct) if column.ordered else distinct)
     )
-    sample = [tidy(cell) for cell in column.levels[:SAMPLE]]
+    raw = column.levels
+    sample = [tidy(cell) for cell in raw[:SAMPLE]]
     sample = [text for text in sample if spelling_key(text) not in NO_NUMBER]
     if kind is None and 2 * sum(map(bool, map(cells.DATE.fullmatch, sample))) > len(sample):
         return Column(values, is_date=True)
-    raw, counts = column.levels, column.tally[1]
+    counts = column.tally[1]
     # Tidying a million identifiers is wasted, and a factor of numbers is as its owner wants it.
     if (len(raw) > 20 * SAMPLE and 2 * sum(map(bool, map(split_unit, sample))) < len(sample)) or (
         column.ordered and kind != "continuous" and not any(isinstance(c, str) for c in raw)

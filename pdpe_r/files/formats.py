@@ -46,5 +46,5 @@ def read_table(file: File) -> pd.DataFrame:
         raise InputError(f"More than one column is named {quoted(repeated)}. Rename them.")
     declared.labels = {tidy(name): text for name, text in declared.labels.items() if text}
     declared.value_labels = {tidy(name): texts for name, texts in declared.value_labels.items()}
-    declared.bookkeeping |= bookkeeping(list(frame.columns))
+    declared.bookkeeping = bookkeeping(list(frame.columns))
     return frame
